@@ -88,14 +88,14 @@ impl Store {
         self.sql(|db| db.query_row(query, [section.key(), id], |row| from_json(row, 0)).optional())
     }
 
-    /// By id, of every entry that there has been.
-    pub fn lives(&self) -> Result<HashMap<String, Life>, StoreError> {
+    /// By id, of every entry that there has been, or of `only` that one.
+    pub fn lives(&self, only: Option<&str>) -> Result<HashMap<String, Life>, StoreError> {
         let query = "SELECT id, min(time), max(time), (SELECT count(*) FROM memories WHERE agent_id = versions.id)
-                     FROM versions JOIN revisions ON number = revision GROUP BY id";
+                     FROM versions JOIN revisions ON number = revision WHERE id = coalesce(?, id) GROUP BY id";
         let read = |row: &Row<'_>| {
             Ok((row.get(0)?, Life { created: row.get(1)?, updated: row.get(2)?, memories: row.get(3)? }))
         };
-        self.sql(|db| db.prepare(query)?.query_map([], read)?.collect())
+        self.sql(|db| db.prepare(query)?.query_map([only], read)?.collect())
     }
 
     pub fn basis(&self) -> Result<Basis, StoreError> {

@@ -48,7 +48,7 @@ pub(super) fn on_offer(runtime: &Runtime, share: Option<&Share>) -> Result<Vec<E
 pub(super) async fn list(State(api): Shared, Extension(caller): Extension<Caller>) -> Result<Json<Agents>, ApiError> {
     let is_guest = caller.share().is_some();
     let list = async move |runtime: &Runtime| {
-        let mut lives = runtime.store_to_write()?.lives()?;
+        let mut lives = runtime.store_to_write()?.lives(caller.share().map(|share| &*share.agent_id))?;
         let summary = |entry: Entry| {
             let (agent, id) = (Agent::of(&entry.value), String::from(entry.id.unwrap_or_default()));
             let life = lives.remove(&id).unwrap_or_default();
@@ -65,7 +65,7 @@ pub(super) async fn list(State(api): Shared, Extension(caller): Extension<Caller
         };
         Ok(Json(Agents { agents: on_offer(runtime, caller.share())?.into_iter().map(summary).collect() }))
     };
-    api.ask(list).await.map_err(|error| if is_guest { api.for_guest(error) } else { error })
+    api.ask(list).await
 }
 
 /// The agent that a link or a key leads to, while it is on offer.

@@ -1,8 +1,8 @@
 //! Refusals and failures, in the shape that OpenAI's clients read.
 
-use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use osaurus_applier::ApplyError;
 use osaurus_models::Error as ModelError;
 use osaurus_runtime::{Limit, RunError};
@@ -25,6 +25,8 @@ pub(super) struct ApiError {
     /// Each mistake in a document.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     issues: Vec<String>,
+    #[serde(skip)]
+    pub(super) is_for_guest: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -34,7 +36,7 @@ pub(super) struct Failure {
 
 impl ApiError {
     pub(super) fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), kind, code: kind, issues: Vec::new() }
+        Self { status, message: message.into(), kind, code: kind, issues: Vec::new(), is_for_guest: false }
     }
 
     pub(super) fn invalid(message: impl Into<String>) -> Self {
@@ -74,9 +76,9 @@ impl ApiError {
             "ended_short" => "this agent reached a limit that is set for it",
             "approval_required" => "this agent needed an approval that nobody could give",
             "provider_error" | "server_error" => "this agent failed, and its server's log says why",
-            _ => return self,
+            _ => &self.message,
         };
-        Self { message: message.into(), ..self }
+        Self { message: message.into(), is_for_guest: true, ..self }
     }
 }
 
@@ -88,7 +90,8 @@ impl IntoResponse for ApiError {
             StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER.as_str(), "1"),
             _ => ("x-should-retry", "false"),
         };
-        (self.status, [advice], Json(Failure { error: self })).into_response()
+        // The guard reads the extension, to reword a failure for a guest.
+        (self.status, [advice], Extension(self.clone()), Json(Failure { error: self })).into_response()
     }
 }
 

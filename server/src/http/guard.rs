@@ -58,21 +58,11 @@ pub(super) async fn authenticate(State(api): Shared, mut request: Request, next:
     let outside = Connection { is_from_loopback: false, is_encrypted: false };
     let connection = request.extensions().get().copied().unwrap_or(outside);
     let (headers, route) = (request.headers(), routes::without_prefix(request.uri().path()));
-    // Some proxies add no header, so where there is one, no request can be known to be from this machine.
-    let is_local = check_place(&api, connection, headers).await? && api.presence.settings.url.is_none();
-    if route == routes::HEALTH {
-        return Ok(next.run(request).await);
-    }
-    let key = bearer(headers)?;
-    let caller = if route == routes::STOP && sha256(key.as_bytes()) == sha256(api.presence.stop_token.as_bytes()) {
-        Caller { token: Token::AccessKey, is_local: true }
-    } else {
-        let key = SecretString::from(key);
-        // Whoever asks is still a stranger.
-        let token = api.with_store(move |store| store.token(&key)).await.map_err(|it| api.for_guest(it))?;
-        Caller { token: usable(token)?, is_local }
-    };
-    let largest = if caller.share().is_some() { body::LARGEST_OF_GUEST } else { body::LARGEST };
+    // Whoever asks is still a stranger.
+    let caller = identify(&api, connection, route, headers).await.map_err(|error| api.for_guest(error))?;
+    let Some(caller) = caller else { return Ok(next.run(request).await) };
+    let is_guest = caller.share().is_some();
+    let largest = if is_guest { body::LARGEST_OF_GUEST } else { body::LARGEST };
     if header(headers, CONTENT_LENGTH).and_then(|it| it.parse::<usize>().ok()) > Some(largest) {
         return Err(body::too_large(largest));
     }
@@ -80,7 +70,32 @@ pub(super) async fn authenticate(State(api): Shared, mut request: Request, next:
     let _place = caller.share().map(|share| api.places.for_request(share)).transpose()?;
     request.extensions_mut().insert(caller);
     request.extensions_mut().insert(body::Largest(largest));
-    Ok(next.run(request).await)
+    let mut response = next.run(request).await;
+    match response.extensions_mut().remove::<ApiError>() {
+        Some(error) if is_guest => Err(api.for_guest(error)),
+        _ => Ok(response),
+    }
+}
+
+/// `None` on the one route that needs no key.
+async fn identify(
+    api: &Arc<Api>,
+    connection: Connection,
+    route: &str,
+    headers: &HeaderMap,
+) -> Result<Option<Caller>, ApiError> {
+    // Some proxies add no header, so where there is one, no request can be known to be from this machine.
+    let is_local = check_place(api, connection, headers).await? && api.presence.settings.url.is_none();
+    if route == routes::HEALTH {
+        return Ok(None);
+    }
+    let key = bearer(headers)?;
+    if route == routes::STOP && sha256(key.as_bytes()) == sha256(api.presence.stop_token.as_bytes()) {
+        return Ok(Some(Caller { token: Token::AccessKey, is_local: true }));
+    }
+    let key = SecretString::from(key);
+    let token = usable(api.with_store(move |store| store.token(&key)).await?)?;
+    Ok(Some(Caller { token, is_local }))
 }
 
 /// Refuses clear text from outside, and a web page's request, which has the page's Origin or, after DNS rebinding, its
@@ -106,7 +121,7 @@ async fn check_place(api: &Arc<Api>, connection: Connection, headers: &HeaderMap
     if connection.is_encrypted && is_own() || is_proxy() {
         return Ok(false);
     }
-    if api.with_store(move |store| store.is_shared_at(&host)).await.map_err(|it| api.for_guest(it))? {
+    if api.with_store(move |store| store.is_shared_at(&host)).await? {
         return Ok(false);
     }
     Err(ApiError::forbidden("this server does not answer to that Host; `osaurus serve --url` names a proxy's"))
@@ -169,7 +184,8 @@ pub(super) async fn admit(
 impl Api {
     /// Logs a failure, and gives what somebody other than the user may read of it.
     pub(super) fn for_guest(&self, error: ApiError) -> ApiError {
-        if error.status.is_server_error() || error.status == StatusCode::UNPROCESSABLE_ENTITY {
+        let is_ours = error.status.is_server_error() || error.status == StatusCode::UNPROCESSABLE_ENTITY;
+        if is_ours && !error.is_for_guest {
             (self.offer.log)(&format!("a guest's request failed: {error}"));
         }
         error.for_guest()

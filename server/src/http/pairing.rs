@@ -19,11 +19,11 @@ pub(super) async fn invitation(
         let agent = agents::shared(runtime, &share)?;
         Ok(Invitation { name: agent.name().into(), description: agent.description().map(String::from) })
     };
-    api.ask(look).await.map(Json).map_err(|error| api.for_guest(error))
+    api.ask(look).await.map(Json)
 }
 
 pub(super) async fn pair(State(api): Shared, Extension(caller): Extension<Caller>) -> Result<Json<Paired>, ApiError> {
     let id = caller.share().map(|share| share.id.clone()).unwrap_or_default();
-    let key = api.with_store(move |store| store.pair(&id)).await.map_err(|error| api.for_guest(error))?;
+    let key = api.with_store(move |store| store.pair(&id)).await?;
     Ok(Json(Paired { key: key.ok_or_else(guard::used)?.expose_secret().into() }))
 }

@@ -96,6 +96,7 @@ pub(super) fn start(api: &Arc<Api>, caller: &Caller, order: Order) -> Result<mps
         let teller = Teller { api: &own, steps, share, has_text: false.into(), is_new_round: false.into() };
         let ended = teller.run(runtime, order).await;
         drop(place);
+        // It may end up in a stream or a task, where the guard does not look.
         teller
             .tell(Step::End(ended.map_err(|error| if teller.share.is_some() { own.for_guest(error) } else { error })));
     });

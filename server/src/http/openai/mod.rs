@@ -56,7 +56,7 @@ pub(super) async fn models(State(api): Shared, Extension(caller): Extension<Call
         }
         Ok(Json(Models { object: "list", data }))
     };
-    api.ask(list).await.map_err(|error| if is_guest { api.for_guest(error) } else { error })
+    api.ask(list).await
 }
 
 pub(super) async fn model(
