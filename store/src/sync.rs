@@ -60,15 +60,13 @@ impl Store {
 
     /// Forgets `dropped` and remembers `kept`, in one step.
     pub fn set_sync_sources(&self, dropped: &[&Synced], kept: Option<&Synced>) -> Result<(), StoreError> {
-        let transaction = self.write()?;
-        self.sql(|db| {
+        self.commit(|db| {
             for Synced { source, .. } in dropped {
                 db.execute("DELETE FROM sync_sources WHERE key = ?", [source.key()?])?;
             }
             let query = "INSERT INTO sync_sources VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2";
-            kept.map(|kept| db.execute(query, [kept.source.key()?, to_json(kept)?])).transpose()
-        })?;
-        transaction.commit()
+            kept.map(|kept| db.execute(query, [kept.source.key()?, to_json(kept)?])).transpose().map(drop)
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use osaurus_schema::{EcoString, Templates, View, name};
 use osaurus_sources::template::{self, Template};
+use rusqlite::Connection;
 
 use crate::entries::{from_json, to_json};
 use crate::{Store, StoreError};
@@ -77,7 +78,7 @@ impl Store {
         if self.sql(|db| db.execute(insert, [&*key, id, &hash, &to_json(template)?]))? == 0 {
             return Err(StoreError::TemplateMoved(template.name().into()));
         }
-        self.switch(template, is_allowed)?;
+        self.sql(|db| switch(db, template, is_allowed))?;
         transaction.commit()
     }
 
@@ -89,9 +90,7 @@ impl Store {
 
     /// Lets the Orchestrator use `template`, or stops it.
     pub fn allow_template(&self, template: &Template, is_allowed: bool) -> Result<(), StoreError> {
-        let transaction = self.write()?;
-        self.switch(template, is_allowed)?;
-        transaction.commit()
+        self.commit(|db| switch(db, template, is_allowed))
     }
 
     fn remove_template(&self, template: &Template) -> Result<(), StoreError> {
@@ -100,13 +99,13 @@ impl Store {
             _ => Ok(()),
         }
     }
+}
 
-    fn switch(&self, template: &Template, is_allowed: bool) -> Result<(), StoreError> {
-        let query = if is_allowed {
-            "DELETE FROM disallowed_templates WHERE key = ?"
-        } else {
-            "INSERT OR IGNORE INTO disallowed_templates VALUES (?)"
-        };
-        self.sql(|db| db.execute(query, [&*name::fold(template.name())])).map(drop)
-    }
+fn switch(db: &Connection, template: &Template, is_allowed: bool) -> rusqlite::Result<()> {
+    let query = if is_allowed {
+        "DELETE FROM disallowed_templates WHERE key = ?"
+    } else {
+        "INSERT OR IGNORE INTO disallowed_templates VALUES (?)"
+    };
+    db.execute(query, [&*name::fold(template.name())]).map(drop)
 }
