@@ -1,5 +1,6 @@
 //! A cached commit's files, read from git's objects. Without a checkout, no filter or attribute can act.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::GitError;
@@ -11,6 +12,8 @@ const LINK_MODE: &str = "120000";
 pub struct Commit {
     pub id: String,
     repository: PathBuf,
+    /// It can be fetched again, so a damaged one leaves the cache.
+    pub(super) is_replaceable: bool,
 }
 
 /// What a repository's ids are made with. Git fetches only between two that agree, whatever the user's default is.
@@ -31,7 +34,7 @@ pub struct Blob {
 
 impl Commit {
     pub(super) fn in_cache(cache: &Path, id: &str) -> Self {
-        Self { id: id.into(), repository: cache.join(id) }
+        Self { id: id.into(), repository: cache.join(id), is_replaceable: false }
     }
 
     pub(super) fn repository(&self) -> &Path {
@@ -76,9 +79,11 @@ impl Commit {
         let blob = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-            Some(Blob { path: path.into(), size: size.parse().ok()?, is_link: mode == LINK_MODE, id: id.into() })
+            // Git lists an object that it cannot read with a word for its size, and succeeds.
+            let size = size.parse().map_err(|_| self.damaged(format!("it lacks the object {id}")));
+            Some(size.map(|size| Blob { path: path.into(), size, is_link: mode == LINK_MODE, id: id.into() }))
         };
-        Ok(String::from_utf8_lossy(&listing).split('\0').filter_map(blob).collect())
+        String::from_utf8_lossy(&listing).split('\0').filter_map(blob).collect()
     }
 
     /// The content of each blob in `ids`, whose sizes the caller has checked.
@@ -100,6 +105,9 @@ impl Commit {
     }
 
     fn damaged(&self, reason: String) -> GitError {
+        if self.is_replaceable && fs::remove_dir_all(&self.repository).is_ok() {
+            return GitError::Dropped { commit: self.id.clone(), reason };
+        }
         GitError::Cache { folder: self.repository.clone(), reason }
     }
 }

@@ -19,6 +19,8 @@ pub enum GitError {
     Offline { remote: String },
     #[error("cannot use the cache {}: {reason}", folder.display())]
     Cache { folder: PathBuf, reason: String },
+    #[error("the cache's copy of the commit {commit:.10} was damaged, and has been dropped: {reason}")]
+    Dropped { commit: String, reason: String },
     #[error("the commit {commit:.10} is not signed")]
     Unsigned { commit: String },
     #[error("git does not accept the signature of the commit {commit:.10}: {reason}")]
@@ -48,6 +50,7 @@ impl GitError {
             }
             Self::Offline { .. } => "run `osaurus config lock` once with a network, which pins and caches it",
             Self::Cache { .. } => "delete that folder, or name another cache with OSAURUS_CACHE_DIR",
+            Self::Dropped { .. } => "run the command again, which fetches it anew",
             Self::Unsigned { .. } => "push one made with `git commit -S`; a signed tag does not stand in for that",
             Self::Untrusted { .. } => {
                 "if you trust the signer, list their SSH key in the file that git's global \

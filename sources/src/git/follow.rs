@@ -29,7 +29,7 @@ impl Follower {
     pub fn latest(&self, remote: &Remote, last: Option<&str>) -> Result<Commit, GitError> {
         let Self(client) = self;
         let cached = last.filter(|id| Commit::is_id(id)).map(|id| Commit::in_cache(&client.cache, id));
-        let commit = match cached.filter(|commit| commit.repository().is_dir()) {
+        let mut commit = match cached.filter(|commit| commit.repository().is_dir()) {
             Some(commit) if client.is_offline || self.is_still(remote, &commit)? => commit,
             _ => client.fetch(remote)?,
         };
@@ -38,6 +38,7 @@ impl Follower {
         if last != Some(&commit.id) {
             let _ = self.sweep();
         }
+        commit.is_replaceable = !client.is_offline;
         Ok(commit)
     }
 

@@ -92,6 +92,26 @@ fn a_commit_that_has_not_moved_is_not_fetched_again_and_works_offline() {
     assert_eq!((agents(&world), cached(&world).len()), (vec!["Helper".into()], 1));
 }
 
+#[test]
+fn a_damaged_commit_prunes_nothing_and_is_fetched_anew() {
+    let world = world_with_cache();
+    let repository = team(&world, "team", "");
+    repository.commit(&[
+        (DOCUMENT, "owner: team\ninclude: [agents/*.yaml]"),
+        ("agents/a.yaml", "agents: [{name: A}]"),
+        ("agents/b.yaml", "agents: [{name: B}]"),
+    ]);
+    world.run("config sync team").exits(0);
+    let id = repository.git("rev-parse HEAD:agents/b.yaml");
+    let (folder, file) = id.trim().split_at(2);
+    fs::remove_file(cached(&world)[0].join("objects").join(folder).join(file)).unwrap();
+
+    world.run("config sync --offline --prune --yes").exits(1).says("delete that folder");
+    world.run("config sync --prune --yes").exits(1).says("was damaged").says("again");
+    world.run("config sync --prune --yes").exits(0);
+    assert_eq!(agents(&world), ["A", "B"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn commits_that_nobody_follows_leave_the_cache() {
