@@ -1,5 +1,7 @@
 //! From the text that a model wrote to arguments that meet a tool's schema.
 
+use std::rc::Rc;
+
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -8,6 +10,10 @@ use crate::ToolError;
 /// A model that got this many things wrong needs no longer list.
 const MOST_VIOLATIONS: usize = 5;
 const LONGEST_VIOLATION: usize = 300;
+/// In a schema whose references are written out.
+const MOST_VALUES: usize = 100_000;
+/// References that follow one another.
+const LONGEST_WAY: usize = 32;
 
 /// Without these, or words that start with them, a schema means the same in draft 7 as in the latest.
 const NEWER_THAN_DRAFT_7: [&str; 8] = [
@@ -25,7 +31,7 @@ const NEWER_THAN_DRAFT_7: [&str; 8] = [
 #[derive(Debug)]
 pub struct Checker {
     schema: Value,
-    /// `None` for a schema that cannot be compiled. Its tool is then left to judge the arguments itself.
+    /// `None` for a schema that cannot be compiled, or could take for ever. Its tool is then left to judge the arguments itself.
     validator: Option<Validator>,
 }
 
@@ -34,11 +40,11 @@ impl Checker {
         // Each draft's own rules are compiled at its first use, and the latest's take several times as long as draft 7's.
         let written = schema.to_string();
         let validator = if NEWER_THAN_DRAFT_7.iter().any(|keyword| written.contains(keyword)) {
-            jsonschema::validator_for(&schema)
+            is_tame(&schema).then(|| jsonschema::validator_for(&schema).ok()).flatten()
         } else {
-            jsonschema::draft7::options().should_validate_formats(false).build(&schema)
+            jsonschema::draft7::options().should_validate_formats(false).build(&schema).ok()
         };
-        Self { validator: validator.ok(), schema }
+        Self { schema, validator }
     }
 
     pub fn check(&self, written: &str) -> Result<Value, ToolError> {
@@ -70,6 +76,33 @@ impl Checker {
             }
         }
     }
+}
+
+/// Whether `root` stays small with its references written out. Forty that each name the next twice would stall every run.
+fn is_tame(root: &Value) -> bool {
+    // Each value, with the references that led to it.
+    let mut left = vec![(root, Rc::<[&str]>::from([]))];
+    for _ in 0..MOST_VALUES {
+        let Some((value, way)) = left.pop() else { return true };
+        left.extend(value.as_array().into_iter().flatten().map(|item| (item, Rc::clone(&way))));
+        for (key, inner) in value.as_object().into_iter().flatten() {
+            match (key.as_str(), inner.as_str()) {
+                ("$ref", Some(reference)) if way.contains(&reference) => {}
+                ("$ref", Some(reference)) => match reference.strip_prefix('#').and_then(|path| root.pointer(path)) {
+                    Some(target) if way.len() < LONGEST_WAY => {
+                        left.push((target, [&*way, &[reference]].concat().into()))
+                    }
+                    _ => return false,
+                },
+                ("$dynamicRef" | "$recursiveRef", Some(_)) => return false,
+                _ => left.push((inner, Rc::clone(&way))),
+            }
+        }
+        if left.len() > MOST_VALUES {
+            break;
+        }
+    }
+    false
 }
 
 /// How `value` fails its schema, in words for a model. `None` if it does not.
@@ -112,6 +145,21 @@ mod tests {
         assert!(of(json!({"type": "string", "format": "date"})).check(r#"{"a": "soon"}"#).is_ok());
         let pair = of(json!({"prefixItems": [{"type": "string"}], "items": {"type": "integer"}}));
         assert!(pair.check(r#"{"a": ["x", 1]}"#).is_ok() && pair.check(r#"{"a": [1, 1]}"#).is_err());
+    }
+
+    #[test]
+    fn references_are_followed_unless_they_multiply() {
+        let chain = |length: usize| {
+            let link = |at: usize| {
+                (format!("d{at}"), json!({"anyOf": vec![json!({"$ref": format!("#/$defs/d{}", at + 1)}); 4]}))
+            };
+            let end =
+                (format!("d{length}"), json!({"required": ["a"], "properties": {"next": {"$ref": "#/$defs/d0"}}}));
+            let definitions: serde_json::Map<_, _> = (0..length).map(link).chain([end]).collect();
+            Checker::new(json!({"$ref": "#/$defs/d0", "$defs": definitions}))
+        };
+        assert!(chain(2).check("{}").is_err());
+        assert_eq!(chain(30).check("{}"), Ok(json!({})));
     }
 
     #[test]
