@@ -30,18 +30,16 @@ impl Context {
             variables: variables.collect(),
             home: platform.as_ref().map(|platform| platform.home_dir().to_owned()),
             config_folder: platform.as_ref().map(|platform| platform.config_dir().join(FOLDER_NAME)),
-        };
-        // On Windows `data_dir` is also `config_dir`, and roams, which suits the vault's key but not a database.
-        let usual = || {
-            platform.map(|platform| {
+            // On Windows `data_dir` is also `config_dir`, and roams, which suits the vault's key but not a database.
+            usual_data_folder: platform.map(|platform| {
                 if cfg!(windows) { platform.cache_dir() } else { platform.data_dir() }.join(FOLDER_NAME)
-            })
+            }),
         };
         let data_folder = data_folder
             // A shell leaves the `~` of `--data-dir=~/x` alone.
             .map(|folder| folder.to_str().map_or_else(|| folder.clone(), |text| environment.expand(text)))
             .or_else(|| environment.get("OSAURUS_DATA_DIR").map(|folder| environment.expand(folder)))
-            .or_else(usual)
+            .or_else(|| environment.usual_data_folder.clone())
             .ok_or_else(|| {
                 Failure::new("there is no home folder to keep the store in", "name a folder with `--data-dir`")
             })?;

@@ -16,6 +16,7 @@ use osaurus_tools::shell::{PluginCreate, SavedTool, Setting, Shell, ShellRun};
 use osaurus_tools::{Tool, Typed};
 use secrecy::ExposeSecret;
 
+use crate::Event;
 use crate::RunError;
 use crate::mcp::Placement;
 use crate::toolbox::{Registered, Toolbox};
@@ -43,6 +44,7 @@ pub(crate) fn register(toolbox: &mut Toolbox<'_>) -> Result<(), RunError> {
         on_no_sandbox: Box::new(|error: &SandboxError| {
             run.missing_setup.set(Some(needs_setup(worker, Need::new(error.to_string(), error.hint()))));
         }),
+        warn: Box::new(|message| worker.reporter.event(Event::Warning { message })),
     });
     toolbox.add_builtin(ShellRun { shell: Rc::clone(&shell), allows_background: sandbox.background_process_enabled() });
     if sandbox.plugin_create() {

@@ -13,6 +13,8 @@ pub struct Environment {
     pub home: Option<PathBuf>,
     /// The user's folder for this tool's settings, which holds the vault's key where there is no keyring.
     pub config_folder: Option<PathBuf>,
+    /// Where the store is unless the user names another place.
+    pub usual_data_folder: Option<PathBuf>,
 }
 
 impl Environment {

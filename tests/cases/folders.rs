@@ -64,6 +64,8 @@ fn the_store_and_the_key_are_hidden_and_gits_hooks_are_read_only() {
     assert_eq!(desk.work(&[read(".")]), [".git/\nsettings\nstore\n"]);
     let controls = [".git/config", ".git/hooks/pre-commit", ".GIT/Hooks/a", "a/../.git/config", "settings"];
     assert_hold(&desk.work(&controls.map(|path| write(path, "x"))), &["is read-only"; 5]);
+    let bare = ["bare/config", "bare/objects/a", "bare/HEAD", "bare/refs/a"].map(|path| write(path, "x"));
+    assert_hold(&desk.work(&bare)[3..], &["is read-only"]);
     if cfg!(target_os = "linux") {
         let results = desk.run("helper --folder home/.config --allow '*'", &[write("osaurus-cli/vault.key", "x")]);
         assert_hold(&results, &["closed to you"]);

@@ -72,6 +72,18 @@ fn a_command_sees_neither_the_users_home_nor_the_store_nor_another_agents_home()
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_store_inside_the_folder_can_be_neither_uncovered_nor_planted() {
+    let (desk, arguments) = (Desk::new(""), "helper --folder home/.local --allow shell_run");
+    desk.world.write("home/.local/share/other", "");
+    desk.run(arguments, &[shell("touch share/osaurus-cli/store.sqlite")]);
+    assert!(files_in(&desk.world.path("home/.local/share/osaurus-cli")).is_empty());
+    desk.world.run("agent create Own --data-dir home/.local/share/osaurus-cli").exits(0);
+    let commands = ["cat share/osaurus-cli/store.sqlite", "mv share aside", "mv share/other ."];
+    assert_eq!(succeed(&desk, arguments, &commands), [false, false, true]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_read_only_folder_and_gits_hooks_cannot_be_written() {
     let (desk, arguments) = (Desk::new(""), "helper --folder work --allow shell_run");
     desk.world.write("work/.git/config", "");
@@ -220,6 +232,11 @@ fn what_would_steer_the_users_git_is_set_aside_when_it_appears() {
     let (plant, any) = (format!("touch {files}"), format!("for it in {files}; do test -e $it && exit; done; false"));
     let results = succeed(&desk, "helper --folder work --allow shell_run", &[&plant, &any, "ls local.cfg.refused-*"]);
     assert_eq!(results, [true, false, true]);
+
+    std::os::unix::fs::symlink("../../later", desk.world.path("work/.git/hooks/pre-commit")).unwrap();
+    desk.script([&[shell("touch later")][..]]);
+    desk.world.run("run helper --folder work --allow shell_run -p hi").exits(0).says("later.refused-");
+    assert_hold(&desk.results(), &["could tell git to run a program"]);
 
     desk.script([&[shell("touch .git/commondir; sleep 600")][..]]);
     let mut run = Daemon::start(&mut desk.world.command("run helper --folder work --allow shell_run -p hi"));

@@ -16,7 +16,7 @@ use cap_tempfile::TempFile;
 
 use super::FileError;
 use crate::boundary::{Boundary, real_path};
-use crate::git::Controls;
+use crate::git::{Controls, is_git_folder};
 
 /// The largest file that is held in memory, in bytes.
 pub(super) const LARGEST_FILE: u64 = 32 << 20;
@@ -87,10 +87,18 @@ impl Folder {
         let real = folded(&self.root.join(&place.0));
         let is_control = self.boundary.as_ref().is_some_and(|boundary| {
             folded(&place.0).iter().any(|step| step == ".git")
+                || self.makes_git_folder(&place)
                 || Controls::of(&self.root, boundary).paths().any(|control| real.starts_with(folded(control)))
         });
         let is_locked = || self.permissions(&place).is_some_and(|permissions| permissions.readonly());
         if is_control || is_locked() { Err(FileError::ReadOnly(path.into())) } else { Ok(place) }
+    }
+
+    /// Whether, once `place` is written, git would take a folder above it for a repository's own.
+    fn makes_git_folder(&self, place: &Place) -> bool {
+        place.0.ancestors().filter_map(|step| step.parent().zip(step.file_name())).any(|(folder, new)| {
+            is_git_folder(|name| new.eq_ignore_ascii_case(name) || self.root.join(folder).join(name).exists())
+        })
     }
 
     fn hides(&self, real: &Path) -> bool {

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::str::Lines;
 
 use crate::boundary::real_path;
 
@@ -49,28 +50,42 @@ pub(super) fn text(file: &Path) -> Option<String> {
 
 /// Each setting's section and key, in lower case, and its value.
 fn settings(text: &str) -> Vec<(String, String, String)> {
-    let (mut section, mut found) = (String::new(), Vec::new());
-    for line in text.replace("\r\n", "\n").replace("\\\n", "").lines() {
-        let mut line = line.trim();
+    let (mut section, mut found, mut lines) = (String::new(), Vec::new(), text.lines());
+    while let Some(mut line) = lines.next().map(str::trim_start) {
         if let Some(header) = line.strip_prefix('[') {
             section = header.chars().take_while(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
             line = header.split_once(']').unwrap_or_default().1;
         }
-        let (key, written) = line.split_once('=').unwrap_or((line, ""));
-        found.push((section.clone(), key.trim().to_lowercase(), value(written)));
+        let setting = line.split_once('=').filter(|(key, _)| !key.contains(['#', ';']));
+        let (key, written) = setting.unwrap_or((line, ""));
+        found.push((section.clone(), key.trim().to_lowercase(), value(written, &mut lines)));
     }
     found
 }
 
-fn value(written: &str) -> String {
+/// A backslash at the end continues a value on the next of `lines`, but not a comment.
+fn value<'a>(written: &'a str, lines: &mut Lines<'a>) -> String {
     let (mut value, mut is_quoted, mut characters) = (String::new(), false, written.chars());
     while let Some(character) = characters.next() {
         match character {
             '"' => is_quoted = !is_quoted,
             '#' | ';' if !is_quoted => break,
+            '\\' if characters.as_str().is_empty() => characters = lines.next().unwrap_or_default().chars(),
             '\\' => value.extend(characters.next()),
             other => value.push(other),
         }
     }
     value.trim().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backslash_continues_a_value_and_no_comment() {
+        let text = "[Core]\r\n# a = C:\\\r\nhooksPath = one\\\r\n/two ; C:\\\r\nhooksPath = \"th#ree\"";
+        let hooks = settings(text).into_iter().filter(|(section, key, _)| section == "core" && key == "hookspath");
+        assert_eq!(hooks.map(|(.., value)| value).collect::<Vec<_>>(), ["one/two", "th#ree"]);
+    }
 }

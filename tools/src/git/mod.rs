@@ -3,6 +3,7 @@
 mod config;
 
 use std::collections::{BTreeSet, VecDeque};
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use self::config::{Config, text};
@@ -12,6 +13,8 @@ use crate::boundary::{Boundary, real_path};
 const MOST_FOLDERS: usize = 10_000;
 /// Each takes several mounts, and bubblewrap takes 9,000 arguments.
 const MOST_REPOSITORIES: usize = 200;
+/// Linux follows no more on one path.
+const MOST_LINKS: usize = 40;
 
 /// The hooks and settings of the repositories in one folder, by their real paths. Not all of them exist.
 #[derive(Debug)]
@@ -21,20 +24,26 @@ impl Controls {
     /// `folder` is a real path.
     pub(crate) fn of(folder: &Path, boundary: &Boundary) -> Self {
         let (home, mut users) = (boundary.user_home.as_deref(), Config::default());
-        let own = home.into_iter().flat_map(|home| [".gitconfig", ".config/git/config"].map(|name| home.join(name)));
-        own.chain(["/etc/gitconfig".into()]).for_each(|file| users.read(&file, home));
+        boundary.git_settings.iter().for_each(|file| users.read(file, home));
 
         // A repository around the folder may keep its hooks inside it.
         let around = folder.ancestors().skip(1).filter(|above| above.join(".git").exists()).map(Path::to_owned);
         let repositories = around.chain(repositories_in(folder, boundary));
         let named = repositories.flat_map(|top| controls_of(&top, users.clone(), home)).chain(users.files.clone());
-        let real = named.map(|path| real_path(&path));
+        // A link's target may not exist yet.
+        let target = |link: &PathBuf| Some(link.with_file_name("").join(link.read_link().ok()?));
+        let real = named.flat_map(|path| successors(Some(path), target).take(MOST_LINKS)).map(|path| real_path(&path));
         Self(real.filter(|path| path != folder && path.starts_with(folder) && !boundary.is_private(path)).collect())
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().map(PathBuf::as_path)
     }
+}
+
+/// Whether git takes a folder for a repository's own, given what it `has`.
+pub(crate) fn is_git_folder(has: impl Fn(&str) -> bool) -> bool {
+    has("HEAD") && (has("objects") && has("refs") || has("commondir"))
 }
 
 /// Work trees, and git's own folders that no `.git` beside them stands for: submodules', linked trees' and bare ones.
@@ -44,7 +53,7 @@ fn repositories_in(folder: &Path, boundary: &Boundary) -> Vec<PathBuf> {
         seen += 1;
         let entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
         let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
-        let is_gits = folder.ends_with(".git") || has("HEAD") && (has("objects") && has("refs") || has("commondir"));
+        let is_gits = folder.ends_with(".git") || is_git_folder(has);
         let inner = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         ahead.extend(inner.map(std::fs::DirEntry::path).filter(|path| {
             let may_hold_one = !is_gits || [".git", "modules", "worktrees"].iter().any(|name| path.ends_with(name));

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, ClientConfig, Implementation, JsonObject, ProtocolVersion, SubscriptionFilter,
+    CallToolRequestParams, ClientConfig, ContentBlock, Implementation, JsonObject, ProtocolVersion, SubscriptionFilter,
 };
 use rmcp::service::{ClientCacheConfig, NotificationContext, RunningService};
 use rmcp::{ClientHandler, RoleClient};
@@ -149,8 +149,10 @@ impl Connection {
             }
         };
         let answer = timeout(LONGEST_CALL, patiently).await.unwrap_or(Err(McpError::Endless));
-        self.local.iter().for_each(|local| local.process.check_folder());
-        self.explained(answer).await
+        let notes = self.local.iter().flat_map(|local| local.process.check_folder()).collect::<Vec<_>>();
+        let mut result = self.explained(answer).await?;
+        result.content.extend(notes.into_iter().map(ContentBlock::text));
+        Ok(result)
     }
 
     pub async fn close(mut self) {

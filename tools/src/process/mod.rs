@@ -59,9 +59,9 @@ impl Process {
         self.child.id()
     }
 
-    /// Sets aside what a sandboxed program has made for the user's git to run. Its end does so too.
-    pub(crate) fn check_folder(&self) {
-        self.guard.iter().for_each(|guard| guard.set_aside());
+    /// Sets aside what a sandboxed program has made for the user's git to run, and says so. Its end sets aside too.
+    pub(crate) fn check_folder(&self) -> Vec<String> {
+        self.guard.iter().flat_map(|guard| guard.set_aside()).collect()
     }
 
     /// Waits for the program itself, and not for what it started.

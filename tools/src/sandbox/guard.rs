@@ -17,7 +17,6 @@ static IN_USE: Mutex<BTreeMap<PathBuf, Weak<Guard>>> = Mutex::new(BTreeMap::new(
 
 #[derive(Debug)]
 pub(crate) struct Guard {
-    folder: PathBuf,
     present: Vec<PathBuf>,
     /// Each is in a folder that exists, and that the sandbox cannot replace with a link.
     pub(crate) absent: Vec<PathBuf>,
@@ -31,7 +30,7 @@ impl Guard {
             let controls = Controls::of(folder, boundary);
             let paths = controls.paths().filter(|path| path.parent().is_some_and(Path::is_dir)).map(Path::to_owned);
             let (present, absent) = paths.partition(|path| path.symlink_metadata().is_ok());
-            let guard = Arc::new(Self { folder: folder.into(), present, absent });
+            let guard = Arc::new(Self { present, absent });
             in_use.insert(folder.into(), Arc::downgrade(&guard));
             guard
         })
@@ -39,13 +38,12 @@ impl Guard {
 
     pub(super) fn add_rules(&self, layout: &mut Layout) {
         self.present.iter().for_each(|path| layout.restrict(path, Visibility::ReadOnly));
-        // A folder with a rule of its own cannot be moved aside, for another to take its place.
-        let above = self.present.iter().chain(&self.absent).flat_map(|path| path.ancestors().skip(1));
-        above.filter(|above| above.starts_with(&self.folder)).for_each(|it| layout.restrict(it, Visibility::Writable));
+        self.present.iter().chain(&self.absent).for_each(|path| layout.pin_above(path));
     }
 
-    /// Renames and never deletes, since the user may be the one who made the file.
-    pub(crate) fn set_aside(&self) {
+    /// Renames and never deletes, since the user may be the one who made the file. Says what it did.
+    pub(crate) fn set_aside(&self) -> Vec<String> {
+        let mut notes = Vec::new();
         for path in self.absent.iter().filter(|path| path.symlink_metadata().is_ok()) {
             let mut aside = path.clone().into_os_string();
             aside.push(Self::ending());
@@ -54,8 +52,13 @@ impl Guard {
                 use std::os::unix::fs::PermissionsExt;
                 let _ = fs::set_permissions(folder, fs::Permissions::from_mode(metadata.permissions().mode() | 0o200));
             }
-            let _ = fs::rename(path, aside);
+            let outcome = match fs::rename(path, &aside) {
+                Ok(()) => format!("so it was renamed to {}", aside.display()),
+                Err(error) => format!("and cannot be renamed ({error}), so remove it before git runs there"),
+            };
+            notes.push(format!("{} could tell git to run a program, {outcome}", path.display()));
         }
+        notes
     }
 
     /// For the name of what is set aside. No command can guess it, and so be in its way.

@@ -56,6 +56,11 @@ impl Layout {
         }
     }
 
+    /// Keeps the folders above `real` from being moved aside, which a folder with a rule of its own cannot be.
+    pub(super) fn pin_above(&mut self, real: &Path) {
+        real.ancestors().skip(1).for_each(|above| self.restrict(above, Visibility::Writable));
+    }
+
     /// Makes `path` readable if it exists and is not private. Tells whether it was hidden until now.
     pub(super) fn show(&mut self, path: &Path) -> bool {
         let Some(real) = path.canonicalize().ok().filter(|real| !self.is_private(real)) else { return false };

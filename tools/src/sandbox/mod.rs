@@ -89,6 +89,7 @@ impl Sandbox<'_> {
         let launcher = self.launcher()?;
         let mut layout = Layout::hiding(Boundary::new(self.environment, self.data_folder));
         toolchains::SYSTEM.iter().for_each(|path| layout.show_system(Path::new(path)));
+        toolchains::DATA.iter().for_each(|path| layout.set(Path::new(path), Visibility::Hidden));
         let home = real_folder(&self.home, osaurus_store::create_private_folder)?;
         layout.set(&home, Visibility::Writable);
         self.readable.iter().for_each(|folder| layout.set(folder, Visibility::ReadOnly));
@@ -140,7 +141,8 @@ impl Walls {
         let guard = self.is_guarded.then(|| Guard::of(&self.start, &layout.boundary));
         guard.iter().for_each(|guard| guard.add_rules(&mut layout));
         if cfg!(target_os = "macos") {
-            (seatbelt::arguments(&layout, self.has_host_network), guard)
+            let absent = guard.as_ref().map_or(&[][..], |guard| &guard.absent);
+            (seatbelt::arguments(&layout, absent, self.has_host_network), guard)
         } else {
             (bubblewrap::arguments(&layout, &self.start, self.has_host_network), guard)
         }
@@ -153,6 +155,11 @@ fn attach(layout: &mut Layout, folder: &Attached) -> Result<PathBuf, SandboxErro
         return Err(SandboxError::Private(real));
     }
     layout.set(&folder.path, if folder.writable { Visibility::Writable } else { Visibility::ReadOnly });
+    // A command could otherwise make a vault that is missing, or move one out from under its cover.
+    for vault in layout.boundary.vaults.clone().iter().filter(|vault| folder.writable && vault.starts_with(&real)) {
+        layout.set(&real_folder(vault, osaurus_store::create_private_folder)?, Visibility::Hidden);
+        layout.pin_above(vault);
+    }
     Ok(real)
 }
 

@@ -1,6 +1,7 @@
 //! A layout as the arguments of macOS's `sandbox-exec`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use super::layout::{Layout, Visibility};
 
@@ -19,12 +20,14 @@ const NETWORK: &str = r#"(allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd")
     (global-name "com.apple.SystemConfiguration.DNSConfiguration"))"#;
 
-pub(super) fn arguments(layout: &Layout, has_host_network: bool) -> Vec<OsString> {
+/// Nothing can be made at the paths in `absent`.
+pub(super) fn arguments(layout: &Layout, absent: &[PathBuf], has_host_network: bool) -> Vec<OsString> {
     let mut profile = vec![BASE.to_owned()];
     profile.extend(has_host_network.then(|| NETWORK.into()));
     let mut arguments = Vec::new();
+    let rules = layout.rules().chain(absent.iter().map(|path| (path.as_path(), Visibility::ReadOnly)));
     // A later rule overrides an earlier one. Paths go in as parameters, so that none needs quoting.
-    for (number, (path, visibility)) in layout.rules().enumerate() {
+    for (number, (path, visibility)) in rules.enumerate() {
         let mut parameter = OsString::from(format!("-DPATH_{number}="));
         parameter.push(path);
         arguments.push(parameter);
@@ -33,8 +36,10 @@ pub(super) fn arguments(layout: &Layout, has_host_network: bool) -> Vec<OsString
             Visibility::ReadOnly => ("allow", "deny"),
             Visibility::Writable => ("allow", "allow"),
         };
-        let place = format!(r#"(subpath (param "PATH_{number}"))"#);
-        profile.push(format!("({read} file-read-data file-read-xattr {place}) ({write} file-write* {place})"));
+        let path = format!(r#"(param "PATH_{number}")"#);
+        profile.push(format!("({read} file-read-data file-read-xattr (subpath {path}))"));
+        // Like a mount, it cannot be moved or removed.
+        profile.push(format!("({write} file-write* (subpath {path})) (deny file-write-unlink (literal {path}))"));
     }
     arguments.extend(["-p".into(), profile.join("\n").into(), "--".into()]);
     arguments

@@ -25,12 +25,16 @@ pub(super) const SYSTEM: &[&str] = &[
     "/System/Library",
     "/System/Cryptexes",
     "/System/Volumes/Preboot",
+    "/Applications/Xcode.app",
     "/Library/Apple",
     "/Library/Developer",
     "/Library/Frameworks",
     "/private/var/db/timezone",
     "/private/var/select",
 ];
+
+/// Homebrew keeps the user's databases here, inside what is shown.
+pub(super) const DATA: &[&str] = &["/opt/homebrew/var", "/usr/local/var"];
 
 /// What an installation keeps beside its `bin`. Only these are shown, and never the whole of it, since that is also
 /// where tools keep their credentials: `~/.cargo/credentials.toml`, or `etc/npmrc` under nvm.

@@ -66,6 +66,9 @@ pub(super) enum Mode {
 /// The call's result, or why the command did not start.
 pub(super) type Report = Result<Value, String>;
 
+/// The key in a result that tells what was renamed to protect the user's git.
+pub(super) const SET_ASIDE: &str = "set_aside";
+
 /// Starts jobs in one folder, with one environment.
 #[derive(Debug)]
 pub(super) struct Runner {

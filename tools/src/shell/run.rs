@@ -12,7 +12,7 @@ use osaurus_store::Environment;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::job::{Job, Language, Mode};
+use super::job::{Job, Language, Mode, SET_ASIDE};
 use super::station::{Background, Setting, StartError};
 use crate::boundary::real_path;
 use crate::sandbox::SandboxError;
@@ -33,6 +33,7 @@ pub struct Shell<'a> {
     pub turn: tokio::sync::Mutex<()>,
     /// Told when the sandbox cannot start, which only the user can mend.
     pub on_no_sandbox: Box<dyn Fn(&SandboxError) + 'a>,
+    pub warn: Box<dyn Fn(&str) + 'a>,
 }
 
 impl Shell<'_> {
@@ -61,7 +62,9 @@ impl Shell<'_> {
             }
             Err(error.to_string())
         });
-        report.map(|report| report.to_string()).map_err(ToolError::Failed)
+        let report = report.map_err(ToolError::Failed)?;
+        report[SET_ASIDE].as_str().into_iter().for_each(&self.warn);
+        Ok(report.to_string())
     }
 }
 

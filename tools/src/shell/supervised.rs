@@ -7,12 +7,13 @@ use std::pin::pin;
 use std::thread;
 
 use futures_util::future::select;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, UnixStream};
 use tokio::process::ChildStderr;
 use tokio::sync::{Mutex, OnceCell, oneshot};
 
-use super::job::{Job, Report};
+use super::job::{Job, Report, SET_ASIDE};
 use super::{passing, supervisor};
 use crate::egress::Egress;
 use crate::process::{Process, Program};
@@ -45,8 +46,11 @@ impl Station {
     /// The outer error is a sandbox that never started.
     pub(super) async fn run(&self, job: Job) -> Result<Report, SandboxError> {
         let exchanged = self.exchange(&job).await;
-        self.process.check_folder();
-        if let Ok(report) = exchanged {
+        let notes = self.process.check_folder();
+        if let Ok(mut report) = exchanged {
+            if let Some(report) = report.as_mut().ok().and_then(Value::as_object_mut).filter(|_| !notes.is_empty()) {
+                report.insert(SET_ASIDE.into(), notes.join("; ").into());
+            }
             return Ok(report);
         }
         let words = self.last_words.get_or_init(|| self.read_errors()).await;
