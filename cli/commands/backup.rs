@@ -47,7 +47,7 @@ impl BackupArgs {
             Failure::new(problem, "check `--data-dir` and OSAURUS_DATA_DIR")
         })?;
         let packed = while_showing("Backing up", || backup::write(&store, &self.file))?;
-        packed.warnings.iter().take(MOST_NAMED).for_each(|warning| output::warn(warning));
+        packed.warnings.iter().take(MOST_NAMED).for_each(|warning| output::warn(&text::shorten(warning, 400)));
         if packed.warnings.len() > MOST_NAMED {
             output::warn(&format!("and {} more", packed.warnings.len() - MOST_NAMED));
         }
@@ -80,6 +80,13 @@ impl RestoreArgs {
             restore.created
         )];
         lines.extend(describe(&restore.preview(access, environment.now()?)?));
+        if let Some(first) = restore.left_out.first() {
+            let (count, first) = (text::count(restore.left_out.len(), "name"), first.to_string_lossy());
+            lines.push(format!(
+                "  Left out, as too long or not allowed here: {count}, from {}",
+                text::shorten(&first, 100)
+            ));
+        }
         self.confirmation.show(&format!("{}\n", text::printable(&lines.join("\n"))))?;
 
         let folder = data_folder.display();
@@ -119,13 +126,12 @@ fn describe(effects: &Effects) -> Vec<String> {
         counted(effects.withdrawn_approvals, "remembered approval"),
         key(effects.withdraws_key),
     ]);
-    let lost = listed(&[counted(effects.lost_links, "link"), key(effects.loses_key)]);
-    let secrets = &effects.earlier_secrets;
+    let named = |secrets: &[String]| (!secrets.is_empty()).then(|| text::some_of(secrets, MOST_NAMED));
+    let lost = listed(&[counted(effects.lost_links, "link"), key(effects.loses_key), named(&effects.lost_secrets)]);
     let lines = [
         withdrawn.map(|it| format!("  Not brought back, as possibly revoked since: {it}. `--keep-access` would.")),
         lost.map(|it| format!("  Not in the backup, and so no longer working: {it}.")),
-        (!secrets.is_empty())
-            .then(|| format!("  Changed or deleted since, and brought back: {}.", text::some_of(secrets, MOST_NAMED))),
+        named(&effects.earlier_secrets).map(|it| format!("  Changed or deleted since, and brought back: {it}.")),
     ];
     lines.into_iter().flatten().collect()
 }

@@ -1,7 +1,7 @@
 //! Everything that hangs on an agent's id. It outlives the agent's entry, until the agent is purged.
 //!
-//! A feature that keeps something for an agent adds it to [`ROWS`] or to [`Store::folders`]. A folder that backups
-//! should hold also goes in `backup::KINDS`.
+//! A feature that keeps something for an agent adds it to [`ROWS`] or to [`Store::folders`]. A folder also goes in
+//! `backup::KINDS` or `backup::LEFT_OUT`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -44,6 +44,9 @@ pub(crate) const ARTIFACTS: &str = "artifacts";
 pub(crate) const DATABASES: &str = "databases";
 pub(crate) const HOMES: &str = "homes";
 pub(crate) const SAVED_TOOLS: &str = "tools";
+pub(crate) const BROWSERS: &str = "browsers";
+pub(crate) const SERVERS: &str = "servers";
+pub(crate) const UNDO: &str = "undo";
 /// In a [`database_folder`].
 pub const DATABASE_FILE: &str = "database.sqlite";
 
@@ -57,7 +60,7 @@ pub fn sandbox_home(data_folder: &Path, agent_id: &str) -> PathBuf {
 
 /// Holds a home for each of the agent's MCP servers. In a shared one, code could be planted that gets a server's secrets.
 pub fn server_homes(data_folder: &Path, agent_id: &str) -> PathBuf {
-    data_folder.join("servers").join(agent_id)
+    data_folder.join(SERVERS).join(agent_id)
 }
 
 pub fn database_folder(data_folder: &Path, agent_id: &str) -> PathBuf {
@@ -65,11 +68,11 @@ pub fn database_folder(data_folder: &Path, agent_id: &str) -> PathBuf {
 }
 
 pub fn browser_profile(data_folder: &Path, agent_id: &str) -> PathBuf {
-    data_folder.join("browsers").join(agent_id)
+    data_folder.join(BROWSERS).join(agent_id)
 }
 
 pub fn undo_folder(data_folder: &Path, agent_id: &str) -> PathBuf {
-    data_folder.join("undo").join(agent_id)
+    data_folder.join(UNDO).join(agent_id)
 }
 
 pub fn saved_tool_folder(data_folder: &Path, agent_id: &str) -> PathBuf {
@@ -153,6 +156,7 @@ impl Store {
             }
         }
         transaction.commit()?;
+        crate::backup::sweep(self.folder());
         // Rows that SQLite once moved between pages can have left copies, which only rewriting the file removes.
         self.sql(|db| db.execute_batch("VACUUM"))?;
         self.empty_log().map(|()| removed)

@@ -28,7 +28,11 @@ impl StoreError {
         let damaged = "it looks damaged: `osaurus restore FILE` puts a backup in its place, and keeps it. Without a \
                        backup, move the data folder aside and apply your documents again";
         match self {
-            Self::Io { .. } => "check its permissions and free space, or choose another folder with `--data-dir`",
+            Self::Io { source, .. } => match source.kind() {
+                io::ErrorKind::TimedOut => "a backup or a restore may be under way; try again once that has finished",
+                io::ErrorKind::CrossesDevices => "it is on another disk than the data folder; move it there first",
+                _ => "check its permissions and free space, or choose another folder with `--data-dir`",
+            },
             Self::Newer { .. } => {
                 "upgrade osaurus, or `osaurus restore` a backup from this version; the store was not touched"
             }
@@ -45,7 +49,7 @@ impl StoreError {
                     "another program keeps it locked; try again once that has finished"
                 }
                 Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                    "check that you may write to the data folder, or choose another with `--data-dir`"
+                    "check that you may write to the data folder and its `store.sqlite*` files, or choose another with `--data-dir`"
                 }
                 _ => damaged,
             },

@@ -43,7 +43,7 @@ impl Store {
     }
 }
 
-fn failure(code: i32, message: &str) -> rusqlite::Error {
+pub(crate) fn failure(code: i32, message: &str) -> rusqlite::Error {
     rusqlite::Error::SqliteFailure(ffi::Error::new(code), Some(message.into()))
 }
 

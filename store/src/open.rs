@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, ffi};
 
 use crate::StoreError;
 use crate::copies::copy_database;
-use crate::waiting::{LOCK_WAIT, wait_for_lock};
+use crate::integrity::failure;
+use crate::waiting::{LOCK_WAIT, wait_for_file, wait_for_lock};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
 /// Held to create, migrate or restore the store.
@@ -48,9 +49,15 @@ impl Store {
     /// The store in `folder`, if there is one. Creates nothing.
     pub fn open(folder: &Path) -> Result<Option<Self>, StoreError> {
         let path = folder.join(FILE_NAME);
-        if !path.try_exists().map_err(io_error(&path))? {
-            return Ok(None);
-        }
+        let is_empty = || fs::metadata(&path).map(|file| file.len() == 0);
+        match is_empty() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            // A store has a page before it has a log. SQLite would take this one for new, and delete the log.
+            Ok(true) if log_of(&path).exists() && is_empty().unwrap_or_default() => {
+                return Err(StoreError::Sqlite { path, source: failure(ffi::SQLITE_CORRUPT, "the file is empty") });
+            }
+            found => found.map_err(io_error(&path))?,
+        };
         let mut store = Self::connect(path)?;
         let format = store.format().or_else(|error| store.reopen_read_only(error).and_then(|()| store.format()))?;
         match format {
@@ -263,7 +270,7 @@ pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
 /// Holds an exclusive lock until the file is dropped, or the process ends.
 pub(crate) fn lock(path: &Path) -> io::Result<File> {
     let file = private_file().open(path)?;
-    file.lock()?;
+    wait_for_file(|| file.try_lock())?;
     Ok(file)
 }
 

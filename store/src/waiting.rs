@@ -1,6 +1,8 @@
 //! Waiting for another process's lock on the store.
 
 use std::cell::Cell;
+use std::fs::TryLockError;
+use std::io;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -27,4 +29,18 @@ pub(crate) fn wait_for_lock(attempts: i32) -> bool {
     WAIT.set(Some((started, is_long)));
     std::thread::sleep(Duration::from_millis(1 << attempts.clamp(0, 6)));
     started.elapsed() < LOCK_WAIT
+}
+
+/// Waits for a file's lock just as long.
+pub(crate) fn wait_for_file(try_lock: impl Fn() -> Result<(), TryLockError>) -> io::Result<()> {
+    let mut attempts = 0;
+    loop {
+        match try_lock() {
+            Err(TryLockError::WouldBlock) if wait_for_lock(attempts) => attempts += 1,
+            Err(TryLockError::WouldBlock) => {
+                return Err(io::Error::new(io::ErrorKind::TimedOut, "another command has held its lock for a minute"));
+            }
+            ended => return Ok(ended?),
+        }
+    }
 }

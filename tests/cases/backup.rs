@@ -147,6 +147,48 @@ fn what_a_restore_replaces_is_kept_and_can_be_restored_in_turn() {
 }
 
 #[test]
+fn what_came_after_the_backup_is_named_or_moved_aside() {
+    let world = backed_up();
+    let (own, later) = (folder(&world, "undo"), "browsers/00000000-0000-4000-8000-000000000000/Cookies");
+    world.write(&format!("{own}/1"), "");
+    world.write(&format!("data/{later}"), "a live session");
+    world.run_with_input("secret set credential:later", "a private value").exits(0);
+    let signer = world.run("template whoami").exits(0).stdout;
+    world.run("restore b.tar.gz --yes").exits(0).says("no longer working: credential:later.");
+    assert!(world.path(&own).exists() && replaced(&world).join(later).exists());
+    assert_eq!(world.run("template whoami").stdout, signer);
+}
+
+#[test]
+fn a_damaged_database_goes_only_into_a_new_file() {
+    let world = backed_up();
+    let good = fs::read(world.path("b.tar.gz")).unwrap();
+    world.write(&format!("{}/database.sqlite", folder(&world, "databases")), "garbled ".repeat(100));
+    world.run("backup b.tar.gz").exits(1).says("the earlier backup stays").says("name a new file");
+    assert!(fs::read(world.path("b.tar.gz")).unwrap() == good);
+    world.run("backup c.tar.gz").exits(0).says("as it lies");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_an_agent_makes_in_its_home_spoils_no_backup() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut world = backed_up();
+    let script = "truncate -s 1T hollow; for _ in $(seq 45); do mkdir $0; cd -P $0; done";
+    let mut nest = world.program("sh");
+    nest.args(["-c", script, &"n".repeat(100)]).current_dir(world.path(&folder(&world, "homes"))).output().unwrap();
+    world.run("backup b.tar.gz").exits(0).says("hollow was left out");
+    fs::create_dir(world.path("temp")).unwrap();
+    fs::set_permissions(world.path("temp"), PermissionsExt::from_mode(0o777)).unwrap();
+    world.set("TMPDIR", "temp");
+    world.run("restore b.tar.gz --dry-run").exits(0);
+    assert_eq!(world.path("temp").metadata().unwrap().permissions().mode() & 0o777, 0o777);
+    world.run("restore b.tar.gz --yes").exits(0).says("Left out, as too long");
+    assert_eq!(fs::read(world.path(&format!("{}/notes.txt", folder(&world, "homes")))).unwrap(), b"first");
+}
+
+#[test]
 fn a_backup_that_is_not_whole_or_is_newer_changes_nothing() {
     let world = backed_up();
     let whole = fs::read(world.path("b.tar.gz")).unwrap();

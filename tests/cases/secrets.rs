@@ -138,6 +138,11 @@ fn a_vault_key_from_the_environment_must_be_there_and_right() {
     assert!(!canary.key_file().exists());
     canary.world.set(VAULT_KEY, key);
     assert_eq!(canary.key_sent(), SECRET);
+
+    canary.world.unset(VAULT_KEY);
+    fs::create_dir_all(canary.key_file().parent().unwrap()).unwrap();
+    fs::write(canary.key_file(), format!("{key}\r\n")).unwrap();
+    assert_eq!(canary.key_sent(), SECRET);
 }
 
 /// Elsewhere the tests' worlds take the key from the environment, to stay out of the real keyring.

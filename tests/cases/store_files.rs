@@ -51,14 +51,21 @@ fn another_programs_database_is_refused() {
 
 #[test]
 fn a_damaged_file_is_refused() {
-    let damages: [fn(&mut Vec<u8>); 3] =
-        [|bytes| bytes[..16].fill(b'x'), |bytes| bytes[4096..].fill(0xff), |bytes| bytes.truncate(bytes.len() / 2)];
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        Vec::clear,
+        |bytes| bytes[..16].fill(b'x'),
+        |bytes| bytes[4096..].fill(0xff),
+        |bytes| bytes.truncate(bytes.len() / 2),
+    ];
     for damage in damages {
         let world = with_store();
+        world.run("backup b.tar.gz").exits(0);
         let mut bytes = fs::read(world.path(STORE)).unwrap();
         damage(&mut bytes);
         world.write(STORE, bytes);
         assert_refused(&world, "it looks damaged");
+        world.run("restore b.tar.gz --yes").exits(0);
+        assert!(world.run("config export").stdout.contains("Scout"));
     }
 }
 

@@ -26,6 +26,7 @@ pub struct Effects {
     /// Those that work now, and are not in the backup.
     pub lost_links: usize,
     pub loses_key: bool,
+    pub lost_secrets: Vec<String>,
     /// The secrets that were changed or deleted since.
     pub earlier_secrets: Vec<String>,
 }
@@ -99,7 +100,9 @@ fn keys(db: &Connection, access: Access, effects: &mut Effects) -> rusqlite::Res
     if is_one_vault {
         db.execute_batch(&format!(
             "REPLACE INTO main.secrets SELECT * FROM present.secrets WHERE {own};
-             REPLACE INTO main.meta SELECT * FROM present.meta WHERE key IN ('access_key', 'vault_key')"
+             REPLACE INTO main.meta SELECT * FROM present.meta WHERE key IN ('access_key', 'vault_key');
+             INSERT OR IGNORE INTO main.secrets SELECT * FROM present.secrets WHERE reference = '{}'",
+            OwnKey::Signing.name()
         ))?;
     }
     effects.withdraws_key = had_key && !has_key("main")?;
@@ -109,7 +112,10 @@ fn keys(db: &Connection, access: Access, effects: &mut Effects) -> rusqlite::Res
         "SELECT DISTINCT reference FROM (SELECT * FROM main.secrets EXCEPT SELECT * FROM present.secrets)
          WHERE {SAME_STORE} ORDER BY 1"
     );
-    effects.earlier_secrets = db.prepare(&earlier)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let lost =
+        format!("SELECT reference FROM present.secrets WHERE NOT {own} EXCEPT SELECT reference FROM main.secrets");
+    let list = |query: &str| db.prepare(query)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>();
+    (effects.earlier_secrets, effects.lost_secrets) = (list(&earlier)?, list(&lost)?);
     Ok(())
 }
 

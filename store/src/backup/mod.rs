@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use self::carry::{Access, Effects};
 pub use self::pack::{Packed, write};
 pub use self::restore::{Present, Restore};
+pub(crate) use self::scratch::sweep;
 use crate::StoreError;
-use crate::belongings::{ARTIFACTS, DATABASES, HOMES, SAVED_TOOLS};
+use crate::belongings::{ARTIFACTS, BROWSERS, DATABASES, HOMES, SAVED_TOOLS, SERVERS, UNDO};
 use crate::open::io_error;
 
 const FORMAT: u32 = 1;
@@ -24,6 +25,8 @@ const FORMAT: u32 = 1;
 const MANIFEST: &str = "osaurus-backup.json";
 /// Browser profiles and the homes of MCP servers are not among them, since those hold sign-ins in the clear.
 const KINDS: [&str; 4] = [DATABASES, HOMES, SAVED_TOOLS, ARTIFACTS];
+/// The other folders that hang on an agent's id.
+const LEFT_OUT: [&str; 3] = [BROWSERS, SERVERS, UNDO];
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Manifest {
@@ -39,6 +42,8 @@ pub enum BackupError {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
+    #[error("the database {} cannot be copied, so the earlier backup stays: {source}", database.display())]
+    Unsound { database: PathBuf, source: io::Error },
     #[error("{} exists, and is no backup", .0.display())]
     Occupied(PathBuf),
     #[error("{} is in a folder that the backup would hold", .0.display())]
@@ -57,6 +62,7 @@ impl BackupError {
             Self::Store(error) => error.hint(),
             Self::Read { .. } => "check the path and its permissions",
             Self::Write { .. } => "check that its folder exists and has room; an earlier backup is as it was",
+            Self::Unsound { .. } => "name a new file, which takes that database as it lies",
             Self::Occupied(_) | Self::Inside(_) => "name another file, such as osaurus.tar.gz in your home",
             Self::Foreign(_) => "name a file that `osaurus backup` wrote; for a document, use `osaurus config apply`",
             Self::Newer(_) => "upgrade osaurus; nothing was changed",
@@ -71,9 +77,9 @@ fn is_id(name: &str) -> bool {
 }
 
 /// The folders of agents and conversations in `data_folder`, relative to it.
-fn work_folders(data_folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
+fn work_folders(data_folder: &Path, kinds: &[&str]) -> Result<Vec<PathBuf>, StoreError> {
     let mut found = Vec::new();
-    for kind in KINDS {
+    for kind in kinds {
         let folder = data_folder.join(kind);
         let entries = match folder.read_dir() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,

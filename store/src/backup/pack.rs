@@ -21,8 +21,12 @@ use super::{BackupError, FORMAT, KINDS, MANIFEST, Manifest, unpack, work_folders
 use crate::Store;
 use crate::belongings::{DATABASE_FILE, DATABASES};
 use crate::copies::copy_database;
-use crate::open::{FILE_NAME, LOCK_NAME, private_file, sync_folder};
-use crate::waiting::LOCK_WAIT;
+use crate::open::{FILE_NAME, LOCK_NAME, io_error, private_file, sync_folder};
+use crate::waiting::{LOCK_WAIT, wait_for_file};
+
+/// A larger file that takes next to no room, as `truncate -s 1T` makes, would stall every backup.
+#[cfg(unix)]
+const LARGEST_HOLLOW_FILE: u64 = 1 << 30;
 
 /// What a backup holds.
 #[derive(Debug)]
@@ -44,7 +48,9 @@ pub fn write(store: &Store, file: &Path) -> Result<Packed, BackupError> {
     let target = target(file, store.folder())?;
     let parent = target.parent().unwrap_or(&target);
     let scratch = Scratch::new_in(parent).map_err(failed)?;
-    let _no_restore = File::open(store.folder().join(LOCK_NAME)).and_then(|lock| lock.lock_shared().map(|()| lock));
+    let lock = File::open(store.folder().join(LOCK_NAME));
+    let no_restore = lock.as_ref().map_or(Ok(()), |lock| wait_for_file(|| lock.try_lock_shared()));
+    no_restore.map_err(io_error(store.folder()))?;
 
     // Damage must not take the place of the last good backup.
     store.check_integrity()?;
@@ -52,23 +58,31 @@ pub fn write(store: &Store, file: &Path) -> Result<Packed, BackupError> {
     let (agents, key_place) = (store.keys(Section::Agents)?.len(), store.key_place()?);
     let copy = scratch.join(FILE_NAME);
     copy_database(&store.connection, &copy).map_err(failed)?;
-    let folders = work_folders(store.folder())?;
+    let folders = work_folders(store.folder(), &KINDS)?;
 
     let draft = scratch.join("backup");
     let pack = || {
         let output = BufWriter::new(GzEncoder::new(private_file().open(&draft)?, Compression::fast()));
-        let mut packer = Packer { archive: Builder::new(output), scratch: &scratch, files: 0, warnings: Vec::new() };
+        let mut packer =
+            Packer { archive: Builder::new(output), scratch: &scratch, files: 0, warnings: Vec::new(), unsound: None };
         let manifest = serde_json::to_vec(&Manifest { format: FORMAT, created: Timestamp::now() })?;
         packer.archive.append_data(&mut header(EntryType::Regular, manifest.len() as u64), MANIFEST, &*manifest)?;
         packer.add_copy(&copy, Path::new(FILE_NAME))?;
         folders.iter().try_for_each(|folder| packer.add_work(store.folder(), folder))?;
         packer.archive.into_inner()?.into_inner()?.finish()?.sync_all()?;
         let bytes = draft.metadata()?.len();
-        fs::rename(&draft, &target)?;
-        sync_folder(parent);
-        Ok(Packed { revision, agents, files: packer.files, bytes, key_place, warnings: packer.warnings })
+        Ok((
+            Packed { revision, agents, files: packer.files, bytes, key_place, warnings: packer.warnings },
+            packer.unsound,
+        ))
     };
-    pack().map_err(failed)
+    let (packed, unsound) = pack().map_err(failed)?;
+    if let Some((database, source)) = unsound.filter(|_| unpack::is_backup(&target)) {
+        return Err(BackupError::Unsound { database: store.folder().join(database), source });
+    }
+    fs::rename(&draft, &target).map_err(failed)?;
+    sync_folder(parent);
+    Ok(packed)
 }
 
 /// Where `file` really is.
@@ -90,6 +104,8 @@ struct Packer<'a> {
     scratch: &'a Scratch,
     files: usize,
     warnings: Vec<String>,
+    /// An agent's database that SQLite could not copy.
+    unsound: Option<(PathBuf, io::Error)>,
 }
 
 /// One name in a folder, opened.
@@ -121,7 +137,10 @@ impl Packer<'_> {
                     self.archive.append_data(&mut header(EntryType::Directory, 0), folder, io::empty())?;
                     return self.add_copy(&copy, &path);
                 }
-                Err(error) => self.warnings.push(format!("{} was taken as it lies: {error}", path.display())),
+                Err(error) => {
+                    self.warnings.push(format!("{} was taken as it lies: {error}", path.display()));
+                    self.unsound = Some((path, error));
+                }
             }
         }
         let mut left = vec![PathBuf::new()];
@@ -185,6 +204,12 @@ fn find(folder: &Dir, name: &OsStr) -> io::Result<(Found, Metadata)> {
         kind if kind.is_dir() => Found::Folder,
         kind if kind.is_symlink() => Found::Link(folder.read_link_contents(name)?),
         kind if kind.is_file() => {
+            #[cfg(unix)]
+            if metadata.len() > LARGEST_HOLLOW_FILE
+                && cap_std::fs::MetadataExt::blocks(&metadata) * 512 < metadata.len() / 100
+            {
+                return Err(io::Error::other("it is over 1 GiB, and nearly all holes"));
+            }
             // A named pipe that took its place just now would otherwise block the open.
             let file =
                 folder.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;

@@ -1,5 +1,6 @@
 //! Putting a backup in the place of what a data folder holds, which is kept.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,8 +9,8 @@ use osaurus_schema::Section;
 use rusqlite::Transaction;
 
 use super::scratch::Scratch;
-use super::unpack::unpack;
-use super::{Access, BackupError, Effects, work_folders};
+use super::unpack::{Unpacked, unpack};
+use super::{Access, BackupError, Effects, KINDS, LEFT_OUT, work_folders};
 use crate::copies::copy_database;
 use crate::open::{FILE_NAME, LOCK_NAME, create_private_folder, io_error, lock, sync_folder};
 use crate::{Store, StoreError};
@@ -56,6 +57,8 @@ pub struct Restore {
     pub revision: u64,
     pub agents: usize,
     pub present: Present,
+    /// The agents' files whose names are too long or not allowed here.
+    pub left_out: Vec<PathBuf>,
     data_folder: PathBuf,
     backup: Store,
     /// Stands in for a store that is missing or unusable.
@@ -79,14 +82,18 @@ impl Restore {
     /// Unpacks `file` inside `workplace`. Only from the data folder itself can it then be moved into place.
     pub fn prepare(file: &Path, data_folder: &Path, workplace: &Path) -> Result<Self, BackupError> {
         let made = MadeFolder((!workplace.exists()).then(|| workplace.to_owned()));
-        let scratch = create_private_folder(workplace).and_then(|()| Scratch::new_in(workplace));
-        let scratch = scratch.map_err(io_error(workplace))?;
-        let (manifest, backup) = unpack(file, &scratch.join("backup"), &scratch.join("work"))?;
+        if workplace == data_folder {
+            create_private_folder(workplace).map_err(io_error(workplace))?;
+        }
+        let scratch = Scratch::new_in(workplace).map_err(io_error(workplace))?;
+        let Unpacked { manifest, store: backup, left_out } =
+            unpack(file, &scratch.join("backup"), &scratch.join("work"))?;
         Ok(Self {
             created: manifest.created,
             revision: backup.basis()?.revision,
             agents: backup.keys(Section::Agents)?.len(),
             present: Present::find(data_folder)?,
+            left_out,
             data_folder: data_folder.to_owned(),
             blank: Store::open_or_create(&scratch.join("blank"))?,
             backup,
@@ -118,7 +125,10 @@ impl Restore {
         let target = live.unwrap_or(&self.blank);
         let transaction = target.write()?;
         self.backup.carry_over(target, access, time, Transaction::commit)?;
-        let old_work = work_folders(data)?;
+        // No purge could find what belongs to an agent that the backup never knew.
+        let (known, mut old_work) = (self.backup.lives(None)?, work_folders(data, &LEFT_OUT)?);
+        old_work.retain(|folder| !folder.file_name().and_then(OsStr::to_str).is_some_and(|id| known.contains_key(id)));
+        old_work.extend(work_folders(data, &KINDS)?);
         let has_store = !matches!(self.present, Present::Nothing) || target.basis()?.revision > 0;
         let kept = unused(&data.join(REPLACED), time);
         if has_store && live.is_some() {
@@ -132,7 +142,7 @@ impl Restore {
 
         let mut moves = Moves::default();
         old_work.iter().try_for_each(|folder| moves.shift(folder, data, &kept))?;
-        work_folders(&work)?.iter().try_for_each(|folder| moves.shift(folder, &work, data))?;
+        work_folders(&work, &KINDS)?.iter().try_for_each(|folder| moves.shift(folder, &work, data))?;
         transaction.commit()?;
         if live.is_none() {
             let fresh = self.blank.folder().to_owned();

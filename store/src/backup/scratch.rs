@@ -20,11 +20,7 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new_in(parent: &Path) -> io::Result<Self> {
-        for entry in parent.read_dir()?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_abandoned(&entry.path()) {
-                let _ = fs::remove_dir_all(entry.path());
-            }
-        }
+        sweep(parent);
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
         create_private_folder(folder.path())?;
         let mut lock = lock(&folder.path().join(LOCK))?;
@@ -34,6 +30,15 @@ impl Scratch {
 
     pub(super) fn join(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+}
+
+/// Removes what interrupted backups and restores have left in `parent`.
+pub(crate) fn sweep(parent: &Path) {
+    for entry in parent.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_abandoned(&entry.path()) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use flate2::read::GzDecoder;
 use tar::{Archive, Entries, Entry};
@@ -29,8 +29,15 @@ pub(super) fn is_backup(file: &Path) -> bool {
     open(file).and_then(|mut archive| Ok(manifest(&mut archive.entries()?))).is_ok_and(|found| found.is_some())
 }
 
+pub(super) struct Unpacked {
+    pub(super) manifest: Manifest,
+    pub(super) store: Store,
+    /// The agents' files that this system cannot make.
+    pub(super) left_out: Vec<PathBuf>,
+}
+
 /// Puts the store in `store_folder`, and the agents' folders in `work`.
-pub(super) fn unpack(file: &Path, store_folder: &Path, work: &Path) -> Result<(Manifest, Store), BackupError> {
+pub(super) fn unpack(file: &Path, store_folder: &Path, work: &Path) -> Result<Unpacked, BackupError> {
     let unreadable = |source| BackupError::Read { path: file.to_owned(), source };
     let damaged = |cause: &dyn ToString| BackupError::Damaged { path: file.to_owned(), cause: cause.to_string() };
     let failed = |error: io::Error| match error.kind() {
@@ -52,12 +59,13 @@ pub(super) fn unpack(file: &Path, store_folder: &Path, work: &Path) -> Result<(M
     for folder in KINDS.iter().map(|kind| work.join(kind)).chain([store_folder.to_owned()]) {
         create_private_folder(&folder).map_err(io_error(&folder))?;
     }
-    entries.try_for_each(|entry| take(&mut entry?, store_folder, work)).map_err(failed)?;
+    let mut left_out = Vec::new();
+    entries.try_for_each(|entry| take(&mut entry?, store_folder, work, &mut left_out)).map_err(failed)?;
     // The checksum is at the very end.
     io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(failed)?;
 
     match Store::open(store_folder).and_then(|store| store.map(Store::checked).transpose()) {
-        Ok(Some(store)) => Ok((manifest, store)),
+        Ok(Some(store)) => Ok(Unpacked { manifest, store, left_out }),
         Ok(None) | Err(StoreError::Foreign { .. }) => Err(damaged(&"it holds no store")),
         Err(StoreError::Newer { .. }) => Err(BackupError::Newer(file.to_owned())),
         Err(ref error @ StoreError::Sqlite { ref source, .. }) if error.is_unusable_store() => Err(damaged(&source)),
@@ -65,7 +73,7 @@ pub(super) fn unpack(file: &Path, store_folder: &Path, work: &Path) -> Result<(M
     }
 }
 
-fn take(entry: &mut Entry<'_, Input>, store_folder: &Path, work: &Path) -> io::Result<()> {
+fn take(entry: &mut Entry<'_, Input>, store_folder: &Path, work: &Path, left_out: &mut Vec<PathBuf>) -> io::Result<()> {
     let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
     if path == Path::new(FILE_NAME) && kind.is_file() {
         return io::copy(entry, &mut private_file().truncate(true).open(store_folder.join(FILE_NAME))?).map(drop);
@@ -75,8 +83,14 @@ fn take(entry: &mut Entry<'_, Input>, store_folder: &Path, work: &Path) -> io::R
         && names.next().is_some_and(is_id)
         && (kind.is_dir() || names.next().is_some() && (kind.is_file() || kind.is_symlink()))
         && path.components().all(|part| matches!(part, Component::Normal(_)));
-    if is_work && entry.unpack_in(work)? {
-        return Ok(());
+    match is_work.then(|| entry.unpack_in(work)) {
+        Some(Ok(true)) => {}
+        // Windows lets few users make links.
+        Some(Err(error)) if error.kind() == ErrorKind::InvalidFilename || cfg!(windows) && kind.is_symlink() => {
+            left_out.push(path);
+        }
+        Some(Err(error)) => return Err(error),
+        _ => return Err(io::Error::other(format!("it holds {}, which is no part of a backup", path.display()))),
     }
-    Err(io::Error::other(format!("it holds {}, which is no part of a backup", path.display())))
+    Ok(())
 }

@@ -34,6 +34,8 @@ pub enum KeyError {
     Wrong { found: Place, expected: Place },
     #[error("cannot keep the vault's key in {}: {source}", path.display())]
     File { path: PathBuf, source: io::Error },
+    #[error("cannot read the vault's key from {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
     #[error("there is no keyring and no home folder to keep the vault's key in")]
     Homeless,
 }
@@ -51,6 +53,7 @@ impl KeyError {
                  that `osaurus secret list` shows in the vault, and set them again; a signing key goes with \
                  `osaurus template whoami --forget`, and the server's keys with `osaurus key --forget`"
             }
+            Self::Unreadable { .. } => "mend that file or its permissions, or set OSAURUS_VAULT_KEY to the key",
             Self::File { .. } | Self::Homeless => "set OSAURUS_VAULT_KEY, as in `openssl rand -base64 32`",
         }
     }
@@ -99,15 +102,18 @@ impl VaultKey {
 
     /// The key that a store recorded. Never makes one.
     pub(super) fn find(record: &KeyRecord, environment: &Environment) -> Result<Self, KeyError> {
+        let users_file = || key_file(environment).map_or(Ok(None), |path| Self::from_file(&path));
         let found = match (Self::from_variable(environment)?, &record.place) {
             (Some(key), _) => Some(key),
+            // The user has brought it from another machine, or their home has moved.
+            _ if let Ok(Some(key)) = users_file()
+                && key.record.fingerprint == record.fingerprint =>
+            {
+                Some(key)
+            }
             (None, Place::Variable) => None,
             (None, Place::Keyring) => Self::from_keyring().map_err(KeyError::Keyring)?,
-            // The user's home may have moved since.
-            (None, Place::File(path)) => match Self::from_file(path)? {
-                None => key_file(environment).map_or(Ok(None), |path| Self::from_file(&path))?,
-                found => found,
-            },
+            (None, Place::File(path)) => Self::from_file(path)?.map_or_else(users_file, |key| Ok(Some(key)))?,
         };
         match found {
             None => Err(KeyError::Missing(record.place.clone())),
@@ -155,7 +161,7 @@ impl VaultKey {
     }
 
     fn from_file(path: &Path) -> Result<Option<Self>, KeyError> {
-        let failed = |source| KeyError::File { path: path.to_owned(), source };
+        let failed = |source| KeyError::Unreadable { path: path.to_owned(), source };
         match fs::read_to_string(path) {
             Ok(text) if text.trim().len() < SHORTEST_KEY => Err(failed(io::Error::other("the file holds no key"))),
             Ok(text) => Ok(Some(Self::new(&text, Place::File(path.to_owned())))),
