@@ -324,6 +324,19 @@ fn what_the_user_has_turned_down_in_claude_code_stays_off() {
 }
 
 #[test]
+fn what_is_switched_off_beside_its_entry_stays_off() {
+    let (world, server) = (World::new(), json!({"type": "local", "command": "run"}));
+    let gemini = json!({"mcpServers": {"A": server, "B": server, "C": server}, "mcp": {"excluded": ["b"]}});
+    world.write(".gemini/settings.json", gemini.to_string());
+    world.write("home/.gemini/mcp-server-enablement.json", r#"{"a": {"enabled": false}}"#);
+    let tools = json!({"d*": false, "e_delete*": false});
+    world.write("opencode.json", json!({"mcp": {"d": server, "e": server}, "tools": tools}).to_string());
+    let (export, _) = import(&world, ".gemini/settings.json opencode.json", "");
+    let enabled = export["mcp_servers"].as_array().unwrap().iter().filter(|it| it["enabled"] != false);
+    assert_eq!(names(&enabled.cloned().collect()), ["C", "e"]);
+}
+
+#[test]
 fn a_password_right_behind_its_option_is_found() {
     let (world, args) = (World::new(), json!(["-pOpenUp", "-p8080:80", "-port", "-profile=Work"]));
     world.write("servers.json", json!({"mcpServers": {"db": {"command": "db", "args": args}}}).to_string());

@@ -97,6 +97,9 @@ fn a_callers_own_tools_go_back_to_it_and_their_results_go_on() {
     server.chat("mock/m", &json!({"tools": tools, "tool_choice": {"function": {"name": "weather"}}})).is(200);
     let forced = model.received().pop().unwrap();
     assert_eq!((forced.offered(), forced.system()), (vec!["weather"], "End your answer by calling weather."));
+    let allowed = json!({"allowed_tools": {"mode": "auto", "tools": [tools[1]]}});
+    server.chat("mock/m", &json!({"tools": tools, "tool_choice": allowed})).is(200);
+    assert_eq!(model.received().pop().unwrap().offered(), ["tides"]);
     server.get("/v1/models/helper").is(200).says("Helper");
 }
 

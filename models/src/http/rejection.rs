@@ -50,6 +50,8 @@ const NO_MODEL: &[&str] = &[
     "model not exist",
     "model not found",
 ];
+/// In the code of an error that has no status, and would only come again.
+const LASTING: &[&str] = &["invalid", "policy", "content_filter", "image", "mismatch"];
 
 /// The failure that a response with an error status stands for.
 pub(super) fn status_error(status: StatusCode, headers: &HeaderMap, body: &str) -> Failure {
@@ -77,7 +79,7 @@ pub(crate) fn stream_error(json: &Value) -> Failure {
     let labels = labels(error);
     let status = code.unwrap_or(match labels {
         _ if labels.contains("rate_limit") => 429,
-        _ if labels.contains("invalid") => 400,
+        _ if LASTING.iter().any(|word| labels.contains(word)) => 400,
         _ => 500,
     });
     classify(status, json)
@@ -90,8 +92,13 @@ fn classify(status: u16, json: &Value) -> Failure {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     let details = || error["details"].as_array().into_iter().flatten();
     let daily_quota = details().any(|detail| detail["violations"].to_string().contains("PerDay"));
+    // OpenRouter answers 402 while other requests hold the credit, and 403 for a budget or for moderation.
+    let (limit, is_flagged) = (error["metadata"]["limit_source"].as_str(), error["metadata"]["reasons"].is_array());
 
     let (variant, transient): (fn(Report) -> Error, _) = match status {
+        402 if limit.is_some_and(|limit| limit.contains("in_flight")) => (Error::RateLimited, true),
+        403 if limit.is_some() => (Error::Quota, false),
+        403 if is_flagged => (Error::Status, false),
         _ if status == 402 || daily_quota || says(NO_CREDIT) => (Error::Quota, false),
         429 => (Error::RateLimited, true),
         _ if says(NO_MODEL) => (Error::UnknownModel, false),
@@ -122,6 +129,8 @@ fn message(error: &Value) -> String {
     match (text, error["metadata"]["raw"].as_str()) {
         // OpenRouter's own message says only that the provider behind it failed.
         (Some(text), Some(upstream)) => format!("{text}: {upstream}"),
+        // Venice gives its reasons beside a general message.
+        (Some(text), None) if let Some(issue) = error["issues"][0]["message"].as_str() => format!("{text}: {issue}"),
         (Some(text), None) => text.to_owned(),
         (None, _) => error.to_string(),
     }

@@ -101,6 +101,8 @@ async fn settings_follow_the_models_generation() {
         ("claude-sonnet-4-20250514", Some("medium"), json!({"thinking": {"type": "enabled", "budget_tokens": 8192}})),
         ("claude-opus-4-6", Some("minimal"), json!({"thinking": adaptive, "output_config": {"effort": "low"}})),
         ("claude-haiku-4-5", Some("none"), json!({"thinking": {"type": "disabled"}, "temperature": 1.0})),
+        ("claude-sonnet-5-5", Some("none"), json!({"thinking": adaptive, "output_config": {"effort": "low"}})),
+        ("claude-haiku-5-5", Some("none"), json!({"thinking": {"type": "disabled"}})),
         ("claude-opus-5", None, json!({})),
     ] {
         let mut body =

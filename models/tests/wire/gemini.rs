@@ -97,6 +97,8 @@ async fn effort_is_a_budget_or_a_level() {
         ("gemini-2.5-flash", "none", json!({"includeThoughts": false, "thinkingBudget": 0})),
         ("gemini-2.5-pro", "medium", json!({"includeThoughts": true, "thinkingBudget": 8192})),
         ("gemini-3.1-pro", "none", json!({"includeThoughts": false, "thinkingLevel": "low"})),
+        ("gemini-3.5-flash", "none", json!({"includeThoughts": false, "thinkingLevel": "minimal"})),
+        ("gemini-3.7-flash", "minimal", json!({"includeThoughts": true, "thinkingLevel": "low"})),
         ("gemini-flash-latest", "max", json!({"includeThoughts": true, "thinkingLevel": "high"})),
     ] {
         let body = sent_body(Gemini, Request { model, reasoning_effort: Some(effort), ..request() }).await;

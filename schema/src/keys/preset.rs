@@ -51,7 +51,8 @@ impl Preset {
     pub fn api(self) -> Api {
         match self {
             Self::Anthropic => Api::Anthropic,
-            Self::OpenAi => Api::Responses,
+            // Over Chat Completions, their newer models refuse tools unless reasoning is off.
+            Self::OpenAi | Self::AzureOpenAi => Api::Responses,
             Self::Google => Api::Gemini,
             _ => Api::ChatCompletions,
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use osaurus_schema::text;
+use osaurus_schema::{name, text};
 use regex::Captures;
 use serde_json::{Map, Value};
 
@@ -57,6 +57,12 @@ impl Config {
                 group.switched_off.push(name);
             }
         }
+        let off = match config.tool {
+            Some(Tool::Gemini) => disabled_in_gemini(places, &group.servers),
+            Some(Tool::Opencode) => disabled_in_opencode(&root, &group.servers),
+            _ => Vec::new(),
+        };
+        group.switched_off.extend(off);
         let is_claudes = root
             .get("projects")
             .and_then(Value::as_object)
@@ -103,8 +109,9 @@ impl Config {
         if group.servers.is_empty() && root.values().all(is_server) {
             group.servers = std::mem::take(root);
         }
-        let unlisted = group.servers.keys().filter(|name| !allowed.is_empty() && !allowed.contains(name));
-        group.switched_off = unlisted.cloned().chain(excluded).collect();
+        let is_in = |list: &[String], server: &str| list.iter().any(|listed| name::same(listed, server));
+        let is_off = |server: &&String| is_in(&excluded, server) || !allowed.is_empty() && !is_in(&allowed, server);
+        group.switched_off = group.servers.keys().filter(is_off).cloned().collect();
         tool
     }
 
@@ -143,6 +150,21 @@ fn declined(project: &Path, places: &Places) -> impl Iterator<Item = String> {
             holders.map(|holder| ["disabledMcpjsonServers", "disabledMcpServers"].map(|key| holder.get(key).cloned()));
         lists.into_iter().flatten().flat_map(names)
     })
+}
+
+/// `gemini mcp disable` notes them in a file of its own.
+fn disabled_in_gemini(places: &Places, servers: &Object) -> Vec<String> {
+    let file = places.home.as_ref().map(|home| home.join(".gemini/mcp-server-enablement.json"));
+    let noted = file.and_then(|path| parse(&Input::open(&path).ok()?).ok()).unwrap_or_default();
+    let is_off = |server: &&String| noted.get(&server.trim().to_lowercase()).is_some_and(|it| it["enabled"] == false);
+    servers.keys().filter(is_off).cloned().collect()
+}
+
+/// Those whose tools are all switched off, as by `"tools": {"github*": false}`.
+fn disabled_in_opencode(root: &Object, servers: &Object) -> Vec<String> {
+    let switches = root.get("tools").and_then(Value::as_object).into_iter().flatten();
+    let stems: Vec<_> = switches.filter(|(_, it)| **it == false).filter_map(|(it, _)| it.strip_suffix('*')).collect();
+    servers.keys().filter(|server| stems.iter().any(|stem| format!("{server}_").starts_with(stem))).cloned().collect()
 }
 
 fn is_server(value: &Value) -> bool {

@@ -31,6 +31,8 @@ pub enum McpError {
     Scope(Option<String>),
     #[error("its sign-in failed: {0}")]
     SignIn(String),
+    #[error("its sign-in page does not name its issuer (`iss`), so another service could pass for it")]
+    NoIssuer,
     #[error("it was silent for {} s", LONGEST_SILENCE.as_secs())]
     Silent,
     #[error("it did not finish within {} minutes", LONGEST_CALL.as_secs() / 60)]
@@ -66,6 +68,7 @@ impl McpError {
                 "check its `token_ref` and headers, or set `auth: oauth` if it signs you in with a browser"
             }
             (Self::SignIn(_), _) => "try again; a service that registers no clients needs `mcp login --client-id`",
+            (Self::NoIssuer, _) => "give it a token of your own as `token_ref`, in place of `auth: oauth`",
             (Self::NoCommand(_), _) => "install it, or give its whole path as `command`",
             (Self::Sandbox(error), _) => error.hint(),
             (Self::Start(_), _) => "check its `command`, `args`, `env` and `working_directory`",
@@ -143,6 +146,7 @@ impl From<&AuthError> for McpError {
         match error {
             AuthError::AuthorizationRequired => Self::Unauthorized { challenge: None },
             AuthError::DiscoveryRequestFailed { .. } => Self::Unreachable(root_cause(error)),
+            AuthError::AuthorizationServerMissingIssuer { .. } => Self::NoIssuer,
             other => Self::SignIn(other.to_string()),
         }
     }

@@ -19,12 +19,18 @@ const STRUCTURED_OUTPUT: (u8, u8) = (4, 5);
 const ADAPTIVE_THINKING: (u8, u8) = (4, 6);
 const NO_TEMPERATURE: (u8, u8) = (4, 7);
 const BOUND_THINKING: (u8, u8) = (5, 1);
+/// Of Sonnet and Opus. Fable has always had it, and Haiku never.
+const LASTING_THINKING: (u8, u8) = (5, 5);
 
 pub(in crate::wire) fn encode(prompt: &Prompt<'_>) -> Outgoing {
     let request = prompt.request;
     // Another maker's model counts as the oldest, and a Claude without a number as the newest.
     let version =
         request.model.split_once("claude").map_or((0, 0), |(_, id)| model_version(id).unwrap_or((u8::MAX, 0)));
+    let always_thinks =
+        request.model.contains("fable") || version >= LASTING_THINKING && !request.model.contains("haiku");
+    let lowest = Request { thinking: None, reasoning_effort: Some("low"), ..*request };
+    let request = if always_thinks && request.thinks() == Some(false) { &lowest } else { request };
     let adaptive = version >= ADAPTIVE_THINKING;
     let thinks = request.thinks() == Some(true);
     let max_tokens = request.max_tokens.unwrap_or(if version >= LONG_OUTPUT { 32_000 } else { 4096 });

@@ -176,7 +176,7 @@ fn stop(reason: &str) -> Result<Stop, Failure> {
     match reason {
         "length" | "model_length" | "max_tokens" => Ok(Stop::TokenLimit),
         "content_filter" => Ok(Stop::filtered()),
-        "error" | "abort" | "insufficient_system_resource" => Err(Failure::gave_up(reason)),
+        "error" | "abort" | "aborted" | "insufficient_system_resource" => Err(Failure::gave_up(reason)),
         // Servers have many words for a normal end.
         _ => Ok(Stop::Complete),
     }
@@ -185,12 +185,14 @@ fn stop(reason: &str) -> Result<Stop, Failure> {
 fn usage(json: &Value) -> Option<Usage> {
     let input_tokens = json["prompt_tokens"].as_u64()?;
     let cached = find_count(json, &["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens"]);
+    let written = ["/prompt_tokens_details/cache_write_tokens", "/prompt_tokens_details/cache_creation_input_tokens"];
+    let written = find_count(json, &written);
     Some(Usage {
         input_tokens,
         // xAI and Google count reasoning in the total only.
         output_tokens: count(json, "/completion_tokens").max(count(json, "/total_tokens").saturating_sub(input_tokens)),
         cached_input_tokens: cached.unwrap_or_default(),
-        cache_write_tokens: count(json, "/prompt_tokens_details/cache_write_tokens"),
+        cache_write_tokens: written.unwrap_or_default(),
         reasoning_tokens: count(json, "/completion_tokens_details/reasoning_tokens"),
     })
 }

@@ -122,8 +122,8 @@ fn add_dialect_settings(body: &mut Value, request: &Request<'_>, dialect: Dialec
         Dialect::OpenRouter => {
             body["reasoning"] = sparse(json!({"enabled": thinks, "effort": effort_if_on}));
             // Other models behind OpenRouter cache without being asked.
-            body["cache_control"] =
-                json!(request.model.starts_with("anthropic/").then(|| json!({"type": "ephemeral"})));
+            let is_claude = request.model.trim_start_matches('~').starts_with("anthropic/");
+            body["cache_control"] = json!(is_claude.then(|| json!({"type": "ephemeral"})));
         }
         Dialect::Venice => {
             body["reasoning_effort"] = json!(effort_if_on);

@@ -47,12 +47,13 @@ pub(in crate::wire) fn encode(prompt: &Prompt<'_>) -> Outgoing {
 fn thinking(request: &Request<'_>, before_3: bool) -> Value {
     let Some(thinks) = request.thinks() else { return Value::Null };
     let mut config = json!({"includeThoughts": thinks});
+    let has_minimal = !request.model.contains("pro") && model_version(request.model).is_some_and(|it| it < (3, 7));
     match request.effort() {
         Some(effort) if before_3 => config["thinkingBudget"] = thinking_budget(effort).into(),
         // The model decides how much.
         None if before_3 => config["thinkingBudget"] = (-1).into(),
         // From Gemini 3 on, thinking cannot be turned off altogether.
-        Some("none") => config["thinkingLevel"] = if request.model.contains("pro") { "low" } else { "minimal" }.into(),
+        Some("none" | "minimal") => config["thinkingLevel"] = if has_minimal { "minimal" } else { "low" }.into(),
         Some("xhigh" | "max") => config["thinkingLevel"] = "high".into(),
         Some(effort) => config["thinkingLevel"] = effort.into(),
         None => {}

@@ -146,10 +146,13 @@ impl Chat {
         let prompt = history.pop().filter(|last| !matches!(last, Message::Assistant { .. }));
         let prompt = prompt.ok_or_else(|| ApiError::invalid("`messages` must end with a user's or a tool's"))?;
         let choice = self.tool_choice.unwrap_or_default();
-        let chosen = choice["function"]["name"].as_str();
+        // It names one function, or lists those that are allowed.
+        let allowed = choice["allowed_tools"]["tools"].as_array().map_or(std::slice::from_ref(&choice), Vec::as_slice);
+        let chosen: Vec<_> = allowed.iter().filter_map(|tool| tool["function"]["name"].as_str()).collect();
         let mut tools = self.tools.filter(|_| choice != "none").unwrap_or_default();
-        tools.retain(|tool| chosen.is_none_or(|name| name == tool.function.name));
-        if (chosen.is_some() || choice == "required") && !tools.is_empty() {
+        tools.retain(|tool| chosen.is_empty() || chosen.contains(&&*tool.function.name));
+        let is_required = choice == "required" || choice["allowed_tools"]["mode"] == "required";
+        if (is_required || choice["function"].is_object()) && !tools.is_empty() {
             let names = text::join(tools.iter().map(|tool| &tool.function.name), "or");
             let _ = write!(instructions, "\n\nEnd your answer by calling {names}.");
         }

@@ -64,7 +64,7 @@ pub(super) fn request(provider: &Provider, query: &Query, client: &Client) -> Re
     request.header(ACCEPT, "application/json")
 }
 
-fn with_operators(query: &Query) -> String {
+pub(super) fn with_operators(query: &Query) -> String {
     let only = query.site().map(|site| format!(" site:{site}"));
     let operators: String = only.into_iter().chain(query.excluded().map(|site| format!(" -site:{site}"))).collect();
     format!("{}{operators}", query.words)

@@ -23,6 +23,8 @@ use super::untrusted;
 use crate::{ToolError, Typed};
 
 /// For each provider.
+const LONGEST_AT_BRAVE: usize = 400;
+const MOST_WORDS_AT_BRAVE: usize = 50;
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_SNIPPET: usize = 500;
 
@@ -102,6 +104,8 @@ pub enum SearchError {
     Rejected { status: StatusCode, reason: String },
     #[error("its answer is not a list of results")]
     Malformed,
+    #[error("it takes at most {LONGEST_AT_BRAVE} characters and {MOST_WORDS_AT_BRAVE} words, with the sites")]
+    TooLong,
     #[error("none of its engines answered: {0}")]
     NoEngines(String),
 }
@@ -114,9 +118,11 @@ impl SearchError {
                 // The last two are Tavily's, for a plan that is used up.
                 402 | 429 | 432 | 433 => "wait, or raise its quota or rate limit",
                 400 | 401 | 403 | 422 => "check its API key, and for Google the `engine_id`",
+                410 => "that service has ended; use another",
                 500.. => "try again later",
                 _ => "check its `base_url`",
             },
+            Self::TooLong => "search with fewer words",
             Self::NoEngines(_) => "check that SearXNG itself can reach the internet",
             Self::Unreachable(_) | Self::TooSlow | Self::Malformed => "check its `base_url`, and that it is running",
         }
@@ -134,6 +140,12 @@ pub struct Provider {
 
 impl Provider {
     pub async fn search(&self, query: &Query, pool: &Pool) -> Result<Vec<Hit>, SearchError> {
+        let words = api::with_operators(query);
+        let is_long =
+            words.chars().count() > LONGEST_AT_BRAVE || words.split_whitespace().count() > MOST_WORDS_AT_BRAVE;
+        if is_long && self.service == SearchService::Brave {
+            return Err(SearchError::TooLong);
+        }
         let request = api::request(self, query, &pool.client(&self.base_url).map_err(DownloadError::from)?);
         let exchange = async {
             let response = request.send().await?;
