@@ -13,7 +13,7 @@ providers:
 agents:
   - name: Scout
     description: Follows the news, and checks back on what is unfinished.
-    model: anthropic/claude-sonnet-4-5
+    model: anthropic/claude-sonnet-5-5
     system_prompt: Report what is new in five lines, with links. If a story is still developing, book a run to follow it up.
     capabilities:
       self_scheduling_enabled: true
@@ -23,7 +23,7 @@ agents:
 
   - name: Clerk
     description: Keeps an index of the files that arrive in a folder.
-    model: anthropic/claude-sonnet-4-5
+    model: anthropic/claude-sonnet-5-5
     capabilities:
       web_search_enabled: false
     # Nobody is there to approve a write, so the two that it needs are granted here.

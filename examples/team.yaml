@@ -9,7 +9,7 @@
 active_agent: Support Desk
 
 default_agent:
-  model: anthropic/claude-sonnet-4-5
+  model: anthropic/claude-sonnet-5-5
 
 providers:
   - name: Anthropic
@@ -45,7 +45,7 @@ search_providers:
 agents:
   - name: Support Desk
     description: Reads a ticket and drafts the reply
-    model: anthropic/claude-sonnet-4-5
+    model: anthropic/claude-sonnet-5-5
     system_prompt: |
       You answer support tickets. Read the whole ticket before you reply.
       Ask the Researcher when the answer depends on another company's product.
@@ -73,7 +73,7 @@ agents:
 
   - name: Editor
     description: Shortens a draft without changing its facts
-    model: anthropic/claude-haiku-4-5
+    model: anthropic/claude-haiku-5-5
     temperature: 0.2
     system_prompt: Edit the draft to the house style. Return only the edited text.
     capabilities:

@@ -23,10 +23,14 @@ plan:
   script:
     - mkdir plans
     - |
+      status=0
       for environment in staging production; do
-        sh ci/plan.sh "$environment" "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD >"plans/$environment.md"
+        sh ci/plan.sh "$environment" "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD >"plans/$environment.md" || status=1
       done
+      exit "$status"
+  # A failure is posted too, so that an earlier plan does not stay as the last word.
   artifacts:
+    when: always
     expose_as: plans
     paths: [plans/]
 
@@ -36,6 +40,7 @@ comment:
   image: rust:1.95
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+      when: always
   environment:
     name: comments
     action: prepare
@@ -72,7 +77,8 @@ apply production:
   variables:
     ENVIRONMENT: production
 
-# Add a nightly pipeline schedule. Exit code 2 fails the job when the store differs from the repository.
+# Add a nightly pipeline schedule. Exit code 2 fails the job when the store differs from the repository, and 1 when it
+# breaks the policy.
 drift:
   extends: .osaurus
   stage: plan
@@ -83,4 +89,4 @@ drift:
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
   script:
-    - osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --detailed-exitcode
+    - osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --detailed-exitcode

@@ -4,7 +4,7 @@ include:
   - agents/*.yaml
 
 vars:
-  model: anthropic/claude-sonnet-4-5
+  model: anthropic/claude-sonnet-5-5
   tokens_per_run: 200000
   tickets_url: null # required
 

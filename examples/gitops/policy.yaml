@@ -24,3 +24,9 @@ properties:
         execution_host:
           description: MCP servers stay in the sandbox.
           const: sandbox
+  tools:
+    properties:
+      policies:
+        additionalProperties:
+          description: No tool is approved in advance for every agent.
+          enum: [ask, deny]

@@ -1,4 +1,4 @@
-# With an owner, deleting a line here undoes it on every machine, and nobody's own agents are touched.
+# With an owner, deleting a key here undoes it on every machine, and `--prune` deletes only what was once listed here.
 owner: platform-team
 
 include:
@@ -6,7 +6,7 @@ include:
 
 # A machine can differ: osaurus config sync GIT_URL --var language=German
 vars:
-  model: anthropic/claude-sonnet-4-5
+  model: anthropic/claude-sonnet-5-5
   language: English
 
 providers:

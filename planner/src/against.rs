@@ -1,7 +1,7 @@
 //! A plan between two documents, for a pull request, where there is no store.
 
 use ecow::eco_format;
-use osaurus_schema::{Diagnostics, Document, State, Templates};
+use osaurus_schema::{Diagnostics, Document, State, Templates, name};
 
 use crate::{MergeOptions, Merged, merge};
 
@@ -20,6 +20,11 @@ pub fn against(
         entry.id = Some(eco_format!("{index}"));
         entry.value = entry.value.without_spans();
     }
-    let merged = merge(&before, new, MergeOptions { prune, ..options }, diagnostics);
+    let mut merged = merge(&before, new, MergeOptions { prune, ..options }, diagnostics);
+    if let Some((old, new)) = old.owner().zip(new.owner()).filter(|(old, new)| !name::same(old, new)) {
+        let note =
+            format!("The owner changes from {old} to {new}. Apply it once with --take-over, or later changes fail.");
+        merged.intent.notes.insert(0, note);
+    }
     (before, merged)
 }

@@ -2,6 +2,6 @@ owner: support-team
 include: ../base.yaml
 
 vars:
-  model: anthropic/claude-haiku-4-5
+  model: anthropic/claude-haiku-5-5
   tokens_per_run: 50000
   tickets_url: https://tickets.staging.example.com/mcp

@@ -74,7 +74,7 @@ impl InitArgs {
     fn provider(&self) -> Outcome<(&str, Preset)> {
         let split = self.model.trim().split_once('/').filter(|(provider, id)| !provider.is_empty() && !id.is_empty());
         let Some((provider, _)) = split else {
-            return Err(Failure::new("--model takes PROVIDER/MODEL", "write it as in `anthropic/claude-sonnet-4-5`"));
+            return Err(Failure::new("--model takes PROVIDER/MODEL", "write it as in `anthropic/claude-sonnet-5-5`"));
         };
         let preset = Preset::named(&name::fold(provider)).unwrap_or(Preset::Custom);
         if preset.base_url().is_none() && self.base_url.is_none() {
@@ -144,7 +144,7 @@ impl InitArgs {
     fn steps_to_a_test(&self) -> String {
         let document = self.word(DOCUMENT);
         format!(
-            "\nThe workflow replays its `tests`. Once it has some, record them:\n  osaurus test {document} --record\n"
+            "\nThe workflow replays its `tests`, and fails without any. Add one, and record it:\n  osaurus test {document} --record\n"
         )
     }
 

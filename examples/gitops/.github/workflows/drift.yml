@@ -23,10 +23,10 @@ jobs:
         with:
           repository: ${{ vars.OSAURUS_GIT_URL }}
           commit: ${{ vars.OSAURUS_GIT_REV }}
-      # Exit code 2 fails the job when the store differs from the repository.
+      # Exit code 2 fails the job when the store differs from the repository, and 1 when it breaks the policy.
       - name: Compare the store with the repository
         env:
           ENVIRONMENT: ${{ matrix.environment }}
         run: >-
-          osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --detailed-exitcode
+          osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --detailed-exitcode
           --format markdown >>"$GITHUB_STEP_SUMMARY"

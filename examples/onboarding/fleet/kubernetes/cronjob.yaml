@@ -1,4 +1,5 @@
-# Keeps the data folder on a volume in step with a repository. Change the image, the URL and the signer, then:
+# Keeps the data folder on a volume in step with a repository. Change the image, the signer, the URL, and its
+# host in `[credential]`. Then:
 #
 #   kubectl create secret generic osaurus --from-env-file=secrets.env
 #   kubectl apply -f cronjob.yaml
