@@ -2,14 +2,10 @@
 
 #![cfg(unix)]
 
-use std::fs::File;
-
 use serde_json::{Value, json};
 
-use crate::support::daemon::Daemon;
 use crate::support::files::files_in;
-use crate::support::mcp::eventually;
-use crate::support::terminal::{CTRL_C, Terminal};
+use crate::support::terminal::Terminal;
 use crate::support::work::{Call, Desk, assert_hold, read, shell};
 
 fn on_the_host(sandbox_keys: &str) -> Desk {
@@ -105,6 +101,12 @@ fn a_command_has_no_terminal() {
 /// Commands, in the foreground and the background, whose children hold locks until the last of them is gone.
 #[cfg(target_os = "linux")]
 pub(super) fn check_nothing_is_left(desk: &Desk) {
+    use std::fs::File;
+
+    use crate::support::daemon::Daemon;
+    use crate::support::mcp::eventually;
+    use crate::support::terminal::CTRL_C;
+
     let holding = |lock: &str| format!("exec 3> {lock}; flock 3; setsid sleep 600 & touch {lock}.held; wait");
     let is_free = |lock: &str| File::open(desk.world.path("work").join(lock)).unwrap().try_lock().is_ok();
     let is_held = |lock: &str| desk.world.path(&format!("work/{lock}.held")).exists() && !is_free(lock);

@@ -1,6 +1,5 @@
 //! `doctor` names each fault with its fix, and changes nothing.
 
-use std::fs;
 use std::net::TcpListener;
 
 use rusqlite::Connection;
@@ -246,7 +245,7 @@ fn a_missing_sandbox_counts_once_something_needs_it() {
     );
     world.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1");
     for path in ["bin/bwrap", "data", STORE] {
-        fs::set_permissions(world.path(path), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(world.path(path), PermissionsExt::from_mode(0o755)).unwrap();
     }
     Report::of(&world, "", 3)
         .finds("sandbox", "needs_setup", "No permissions", "user namespaces")

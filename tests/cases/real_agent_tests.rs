@@ -3,12 +3,9 @@
 use std::fs;
 use std::net::TcpListener;
 
-use serde_json::json;
-
 use super::agent_tests::shows;
 use crate::support::files::content_of;
 use crate::support::llama::{self, AGENT};
-use crate::support::model::{Model, Reply};
 use crate::support::world::{Ran, World, repository};
 
 const TESTS: &str = "\
@@ -48,6 +45,10 @@ fn what_a_real_model_answered_replays_without_it() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn commands_in_the_sandbox_have_the_cases_files_and_skills_but_not_the_users_store() {
+    use serde_json::json;
+
+    use crate::support::model::{Model, Reply};
+
     let mut world = World::new();
     // The sandbox shows the folders on PATH, and this store lies in one.
     world.write("tools/bin/tool", "shown");
