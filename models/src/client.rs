@@ -116,7 +116,8 @@ impl Client {
                 return Ok(models);
             }
             if pages == MAX_PAGES {
-                return Err(call.report(Failure::lasting(Error::Malformed, "the list of models does not end")));
+                let detail = format!("the list of models does not end within {MAX_PAGES} pages");
+                return Err(call.report(Failure::lasting(Error::Malformed, detail)));
             }
             pages += 1;
         }
@@ -158,8 +159,11 @@ async fn fetch(call: &Call) -> Result<Value, Error> {
 }
 
 /// Waits until the next try is due, or returns the failure as an error if there is to be none.
-async fn wait_to_retry(call: &Call, failure: Failure, attempt: u32, on: &mut Listener<'_>) -> Result<(), Error> {
+async fn wait_to_retry(call: &Call, mut failure: Failure, attempt: u32, on: &mut Listener<'_>) -> Result<(), Error> {
     let delay = backoff(&failure, attempt);
+    if let (None, Some(wait)) = (delay, failure.retry_after.filter(|wait| wait.as_secs() > 0)) {
+        failure.detail = format!("it asks for a wait of {} s. {}", wait.as_secs(), failure.detail);
+    }
     let error = call.report(failure);
     let Some(delay) = delay else { return Err(error) };
     on(Delta::Retry { attempt, delay, reason: &error });

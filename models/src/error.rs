@@ -67,7 +67,9 @@ impl Error {
             }
             Self::Unreachable(_) => "check that the server is running, the provider's `base_url`, and any proxy",
             Self::Tls(_) => "if the server uses a private certificate authority, set SSL_CERT_FILE to its PEM file",
-            Self::Redirected(_) => "if you trust the new address, make it the provider's `base_url`",
+            Self::Redirected(_) => {
+                "up to 5 within one host are followed; if you trust the new address, make it the provider's `base_url`"
+            }
             Self::Unauthorized(_) => "check the provider's API key, and that it may use this model",
             Self::UnknownModel(_) => "`osaurus list` shows the models on offer",
             Self::ContextOverflow(_) => "shorten the input, lower `max_tokens`, or use a model with a larger context",

@@ -10,6 +10,6 @@ mod retry;
 
 pub(crate) use body::{Body, Payload};
 pub(crate) use call::{Call, Outgoing};
-pub use network::{Network, NetworkError, Pool};
+pub use network::{Network, NetworkError, Pool, transport_cause};
 pub(crate) use rejection::stream_error;
 pub(crate) use retry::backoff;

@@ -35,7 +35,8 @@ impl Need {
             SecretRef::File(path) => format!("put it in {path}, or {command}"),
             _ => command,
         };
-        Self { problem: format!("the secret {reference} is missing"), fix, secret: Some(reference.clone()) }
+        let or = if matches!(reference, SecretRef::File(_)) { " or unreadable" } else { "" };
+        Self { problem: format!("the secret {reference} is missing{or}"), fix, secret: Some(reference.clone()) }
     }
 
     pub fn sign_in(server: &McpServer) -> Self {

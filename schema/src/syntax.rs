@@ -15,6 +15,9 @@ pub const DEEPEST_NESTING: usize = 64;
 /// The most that the aliases of a file, or the variables of a document, may expand to, by [`Node::weight`].
 pub const MOST_EXPANSION: usize = 256 << 20;
 
+/// Keys count too. An export of 10,000 agents has a quarter as many.
+const MOST_VALUES: usize = 5_000_000;
+
 /// About what one value costs in memory beyond its text.
 const NODE_WEIGHT: usize = 96;
 
@@ -112,6 +115,7 @@ pub fn parse(file: FileId, text: &str, diagnostics: &mut Diagnostics) -> Option<
         file,
         diagnostics,
         anchors: HashMap::new(),
+        values: 0,
         weight: 0,
         expanded: 0,
         deepest: 0,
@@ -145,6 +149,8 @@ struct Builder<'a> {
     file: FileId,
     diagnostics: &'a mut Diagnostics,
     anchors: HashMap<usize, Anchored>,
+    /// Those that the text spells out.
+    values: usize,
     /// The weight of everything so far, and the part of it that came from aliases.
     weight: usize,
     expanded: usize,
@@ -182,6 +188,11 @@ impl<'a> Builder<'a> {
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Fatal> {
         if depth > DEEPEST_NESTING {
             return Err(Box::new(too_deep(span)));
+        }
+        self.values += 1;
+        if self.values > MOST_VALUES {
+            let message = format!("this file has more than {} million keys and values", MOST_VALUES / 1_000_000);
+            return Err(Box::new(Diagnostic::new(span, message, "check that it is the right file, or split it")));
         }
         let (weight_before, deepest_before) = (self.weight, self.deepest);
         self.weight += NODE_WEIGHT;

@@ -14,7 +14,7 @@ pub mod template;
 mod variables;
 
 pub use self::edited::{load_agent, load_orchestrator};
-pub use self::file::{FileError, Input, read_bytes, read_text};
+pub use self::file::{FileError, Input, LARGEST_FILE, read_bytes, read_text};
 pub use self::loader::{Loaded, Options, load};
 pub use self::pasted::load_pasted;
 pub use self::variables::Variables;

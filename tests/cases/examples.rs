@@ -87,6 +87,21 @@ fn a_pull_request_shows_its_own_changes_and_not_later_ones_of_the_base() {
 
 #[cfg(unix)]
 #[test]
+fn a_pull_request_says_what_its_plan_alone_would_hide() {
+    let script = r"
+        echo '{}' >policy.yaml && printf 'owner: helpdesk\n' >new && tail -n +2 environments/staging.yaml >>new
+        mv new environments/staging.yaml && commit proposal
+        sh ci/plan.sh staging base proposal";
+    let plan = in_a_repository(script).exits(0).stdout;
+    assert!(plan.contains("changes the policy") && plan.contains("from support-team to helpdesk"), "{plan}");
+    let script = r"
+        echo 'default_agent: {model: antropic/m}' >>base.yaml && commit proposal
+        sh ci/plan.sh staging base proposal";
+    in_a_repository(script).exits(1).says("no provider is named antropic");
+}
+
+#[cfg(unix)]
+#[test]
 fn a_forks_pull_request_is_held_to_the_policy_of_the_base() {
     let script = r"
         echo '{}' >policy.yaml && echo 'agents: [{name: Stray}]' >agents/stray.yaml && commit proposal

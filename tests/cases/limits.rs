@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::support::mcp;
 use crate::support::model::{Model, Reply};
+use crate::support::repository::Repository;
 use crate::support::skills::skill_md;
 use crate::support::work::{Call, Desk, assert_hold, edit};
 use crate::support::world::{BINARY, Ran, World};
@@ -70,6 +71,30 @@ fn names_variables_and_memories() {
 }
 
 #[test]
+fn a_chain_of_variables() {
+    let world = World::new();
+    let chain: Vec<_> = (0..70).map(|at| format!("v{at}: '${{var.v{}}}'", at + 1)).collect();
+    world.write("team.yaml", format!("{{vars: {{{}, v70: A}}, agents: [{{name: '${{var.v0}}'}}]}}", chain.join(", ")));
+    capped(&world, "config plan team.yaml").exits(1).says("more than 64 deep");
+}
+
+#[test]
+fn a_commit_whose_trees_multiply_stops_a_sync_unless_its_root_is_elsewhere() {
+    let world = World::new();
+    Repository::new(&world, "team").commit(&[("agents/osaurus-config.yaml", "{}")]);
+    let script = r#"
+        tree() { for n in 0 1 2 3 4 5 6 7 8 9; do printf '%s\t%0200d\n' "$1" $n; done | git mktree; }
+        entry="100644 blob $(git rev-parse HEAD:agents/osaurus-config.yaml)"
+        for _ in $(seq 9); do entry="040000 tree $(tree "$entry")"; done
+        top=$({ git ls-tree HEAD; printf '%s\tmany\n' "$entry"; } | git mktree)
+        git update-ref HEAD "$(git -c user.name=A -c user.email=a@example.com commit-tree -m More "$top")""#;
+    assert!(world.program("sh").args(["-ec", script]).current_dir(world.path("team")).status().unwrap().success());
+    let line = "config sync team --file agents/osaurus-config.yaml";
+    capped(&world, line).exits(1).says("too many files").says("--root");
+    capped(&world, &format!("{line} --root agents")).exits(0);
+}
+
+#[test]
 fn a_skill_of_files_that_are_too_large_together() {
     let world = World::new();
     world.write("big/SKILL.md", skill_md("big", "Go."));
@@ -123,7 +148,7 @@ fn the_orchestrators_document() {
 fn an_mcp_servers_message() {
     let world = mcp::world("", &json!({}));
     world.write("arguments.json", json!({"text": "x".repeat(16 << 20)}).to_string());
-    capped(&world, "mcp call kit_echo - < arguments.json").exits(1).says("16777216");
+    capped(&world, "mcp call kit_echo - < arguments.json").exits(1).says("larger than 16 MiB");
 }
 
 #[test]

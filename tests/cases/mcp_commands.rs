@@ -15,7 +15,8 @@ fn list_says_which_servers_connect_and_why_the_others_do_not() {
     let off = entry("Off", "", &json!({"enabled": false}));
     declare(&world, &[entry("Dead", "dead", &json!({})), entry("Endless", "endless", &json!({})), off]);
     let listed = world.run("mcp list").exits(0).stdout;
-    for words in ["Connected · 12 tools", "Disabled", "Failed: it has stopped", "out of cheese", "within 200 pages"] {
+    for words in ["Connected · 12 tools", "Disabled", "Failed: it has stopped", "out of cheese", "more than 200 pages"]
+    {
         assert!(listed.contains(words), "{words} in {listed}");
     }
     assert!(!listed.contains('\u{1b}') && listed.lines().count() < 40);

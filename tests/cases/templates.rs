@@ -98,8 +98,8 @@ fn a_template_reads_no_file_and_is_bounded() {
     }
     let large = format!("{{name: A, system_prompt: {}}}", "x".repeat(2 << 20));
     let aliased = format!("{{name: A, description: &a {}, avatar: [{}]}}", "x".repeat(1 << 20), "*a, ".repeat(99));
-    for template in [large, aliased] {
-        world.run_with_input("template import -", template).exits(1).says("larger than 2 MiB");
+    for (template, reason) in [(large, "larger than 2 MiB"), (aliased, "expands to more than 16 MiB")] {
+        world.run_with_input("template import -", template).exits(1).says(reason);
     }
     assert!(!world.path("data").exists());
 }

@@ -90,7 +90,7 @@ fn is_tame(root: &Value) -> bool {
                 ("$ref", Some(reference)) if way.contains(&reference) => {}
                 ("$ref", Some(reference)) => match reference.strip_prefix('#').and_then(|path| root.pointer(path)) {
                     Some(target) if way.len() < LONGEST_WAY => {
-                        left.push((target, [&*way, &[reference]].concat().into()))
+                        left.push((target, [&*way, &[reference]].concat().into()));
                     }
                     _ => return false,
                 },

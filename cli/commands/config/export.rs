@@ -4,6 +4,7 @@ use std::path::{self, Path, PathBuf};
 use clap::Args;
 use osaurus_schema::export::{self, Options};
 use osaurus_schema::text;
+use osaurus_sources::LARGEST_FILE;
 
 use super::DocumentFormat;
 use crate::commands::skill;
@@ -52,6 +53,10 @@ impl ExportArgs {
         }
         let export = export::state(&state, &options);
         let document = format.write(&export)?;
+        if document.len() as u64 > LARGEST_FILE {
+            let most = LARGEST_FILE >> 20;
+            output::warn(&format!("this is over the {most} MiB that a plan reads; `--split DIR` writes smaller files"));
+        }
         let Some(output) = output else { return output::print(&document).map(|()| Status::Done) };
         if let Some(folder) = &self.split {
             let needed = if export.files.is_empty() { folder.clone() } else { folder.join("prompts") };

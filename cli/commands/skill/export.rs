@@ -50,6 +50,9 @@ impl ExportArgs {
                 return Err(Failure::new(message, "add `--yes` to replace it, or name another folder with `-o`"));
             }
             write(&path, &package)?;
+            if let Some(excess) = package.excess() {
+                output::warn(&format!("{} {excess}, so it cannot be imported again", path.display()));
+            }
             output::print(&format!("✓ {}\n", text::one_line(&path.to_string_lossy())))?;
         }
         Ok(Status::Done)

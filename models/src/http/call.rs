@@ -10,8 +10,8 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 use url::Url;
 
-use super::body::{Body, root_cause, unless_silent};
-use super::network::{Pool, is_loopback};
+use super::body::{Body, unless_silent};
+use super::network::{Pool, is_loopback, transport_cause};
 use super::rejection::status_error;
 use super::reporter::Reporter;
 use crate::error::Failure;
@@ -88,7 +88,7 @@ impl Call {
     }
 
     fn transport_failure(&self, error: &reqwest::Error) -> Failure {
-        let detail = root_cause(error);
+        let detail = transport_cause(error);
         if is_tls(error) {
             Failure::lasting(Error::Tls, detail)
         } else if error.is_connect() {

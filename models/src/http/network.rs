@@ -186,6 +186,14 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Why a request got no answer.
+pub fn transport_cause(error: &reqwest::Error) -> String {
+    if error.is_connect() && error.is_timeout() {
+        return format!("no connection within {} seconds", CONNECT_TIMEOUT.as_secs());
+    }
+    super::body::root_cause(error)
+}
+
 /// Another origin would get the conversation and keys in headers that reqwest does not know to strip.
 fn same_origin_only(attempt: redirect::Attempt<'_>) -> redirect::Action {
     let same = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());

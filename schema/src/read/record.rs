@@ -177,6 +177,9 @@ impl Reader<'_> {
 
 /// The keys worth suggesting.
 pub(super) fn key_names(record: &Record) -> String {
-    let keys = record.keys.iter().filter(|key| matches!(key.role, Role::Stored));
+    let keys = record
+        .keys
+        .iter()
+        .filter(|key| matches!(key.role, Role::Stored) || key.is(Trait::Ours) && key.role == Role::WriteOnly);
     text::join(keys.map(|key| format!("`{}`", key.name)), "and")
 }

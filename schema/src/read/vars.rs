@@ -138,11 +138,12 @@ impl Reader<'_> {
         }
         if self.expanding.contains(key) || self.expanding.len() >= DEEPEST_NESTING {
             let chain = text::some_of(&self.expanding, 8);
-            self.error(Diagnostic::new(
-                used_at,
-                format!("the variable `{key}` is defined by itself"),
-                format!("see {chain}"),
-            ));
+            let message = if self.expanding.contains(key) {
+                format!("the variable `{key}` is defined by itself")
+            } else {
+                format!("variables are more than {DEEPEST_NESTING} deep")
+            };
+            self.error(Diagnostic::new(used_at, message, format!("see {chain}")));
             return None;
         }
         self.expanding.push(key.clone());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::GitError;
-use super::process::Git;
+use super::process::{Git, LONGEST_LISTING};
 
 const LINK_MODE: &str = "120000";
 
@@ -73,9 +73,14 @@ impl Commit {
         })
     }
 
-    /// Every file. Submodules are left out.
-    pub fn blobs(&self) -> Result<Vec<Blob>, GitError> {
-        let listing = self.ask(&["ls-tree", "-r", "-z", "--long", "--full-tree", &self.id], "")?;
+    /// The files at or under `paths`, or without any, every file. Submodules are left out.
+    pub fn blobs(&self, paths: &[&str]) -> Result<Vec<Blob>, GitError> {
+        let list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--long", "--full-tree", &self.id, "--"];
+        let listing = self.ask(&[&list, paths].concat(), "")?;
+        if listing.len() as u64 > LONGEST_LISTING {
+            let excess = format!("too many files: their list is over {} MiB", LONGEST_LISTING >> 20);
+            return Err(GitError::TooLarge { remote: format!("the commit {:.10}", self.id), excess });
+        }
         let blob = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };

@@ -43,7 +43,7 @@ impl GitError {
             Self::Malformed { help, .. } => help,
             Self::CannotRun(_) => "install git, and put it on PATH",
             Self::Fetch { .. } | Self::TimedOut => {
-                "check that `git ls-remote` reaches it; without a terminal, git may not ask for a password or host key"
+                "check that `git ls-remote` reaches the repository; without a terminal, git may not ask for a password or host key"
             }
             Self::NoSuchRef { .. } => {
                 "`git ls-remote` lists what it has; if a pinned commit is gone, `osaurus config lock --update` pins anew"

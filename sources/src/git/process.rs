@@ -11,6 +11,8 @@ use osaurus_schema::text;
 use super::GitError;
 
 pub(super) const LONGEST_WAIT: Duration = Duration::from_mins(5);
+/// Git is stopped once its list of files is longer, since a few trees that name each other can hold billions.
+pub(super) const LONGEST_LISTING: u64 = 48 << 20;
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
@@ -65,7 +67,8 @@ impl Git<'_> {
         // Git that may prompt has to stay in the terminal's process group, where Ctrl-C reaches it.
         let may_stall = !self.may_prompt && matches!(arguments, ["fetch" | "ls-remote", ..]);
         let watchdog = if may_stall { watch(&mut command).map_err(GitError::CannotRun)? } else { None };
-        let answer = self.capture(&mut command, input);
+        let most = if matches!(arguments, [_, "ls-tree", ..]) { LONGEST_LISTING } else { u64::MAX };
+        let answer = self.capture(&mut command, input, most);
         if let Some(mut watchdog) = watchdog {
             // What git leaves on purpose, such as a cache of credentials, stays.
             if matches!(answer, Ok(Some(_))) {
@@ -77,18 +80,20 @@ impl Git<'_> {
     }
 
     /// Through files, since a pipe can fill up, or be held open by a helper that outlives git.
-    fn capture(self, command: &mut Command, input: &str) -> io::Result<Option<Answer>> {
+    /// An answer of over `most` bytes may be cut short.
+    fn capture(self, command: &mut Command, input: &str, most: u64) -> io::Result<Option<Answer>> {
         let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         // A person may take their time over a password, and can interrupt.
-        let status = if self.may_prompt { Some(child.wait()?) } else { wait_or_kill(&mut child)? };
-        let Some(status) = status else { return Ok(None) };
-        let (mut file, mut printed) = (if status.success() { stdout } else { stderr }, Vec::new());
+        let is_enough = || stdout.metadata().is_ok_and(|printed| printed.len() > most);
+        let status = if self.may_prompt { Some(child.wait()?) } else { wait_or_kill(&mut child, is_enough)? };
+        let Some(is_answer) = is_enough().then_some(true).or(status.map(|it| it.success())) else { return Ok(None) };
+        let (mut file, mut printed) = (if is_answer { stdout } else { stderr }, Vec::new());
         file.rewind()?;
         file.read_to_end(&mut printed)?;
-        Ok(Some(if status.success() { Ok(printed) } else { Err(complaint(&String::from_utf8_lossy(&printed))) }))
+        Ok(Some(if is_answer { Ok(printed) } else { Err(complaint(&String::from_utf8_lossy(&printed))) }))
     }
 }
 
@@ -118,9 +123,9 @@ fn watch(_: &mut Command) -> io::Result<Option<Child>> {
     Ok(None)
 }
 
-fn wait_or_kill(child: &mut Child) -> io::Result<Option<ExitStatus>> {
+fn wait_or_kill(child: &mut Child, is_enough: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
     let started = Instant::now();
-    while started.elapsed() < LONGEST_WAIT {
+    while started.elapsed() < LONGEST_WAIT && !is_enough() {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }

@@ -4,6 +4,7 @@
 //! folder is never reused: a file that a cleaner took from it would look like an agent that the team had dropped.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
@@ -33,10 +34,15 @@ impl Follower {
     /// Unpacks what is at or under `paths`, where `.` is everything.
     pub fn unpack(&self, remote: &Remote, commit: &Commit, paths: &[&Path]) -> Result<Unpacked, GitError> {
         let paths: Vec<_> = paths.iter().map(|path| path.strip_prefix(".").unwrap_or(path)).collect();
-        let mut blobs = commit.blobs()?;
-        blobs.retain(|blob| paths.iter().any(|path| Path::new(&blob.path).starts_with(path)));
-        // Git would not make such a path, but it fetches one.
-        blobs.retain(|blob| Path::new(&blob.path).components().all(|part| matches!(part, Component::Normal(_))));
+        // Git would not make any other path, but it fetches one.
+        let is_plain = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let spell = |path: &&Path| path.iter().map(OsStr::to_string_lossy).collect::<Vec<_>>().join("/");
+        let wanted: Vec<_> = paths.iter().filter(|path| is_plain(path)).map(spell).collect();
+        let wanted = if wanted.contains(&String::new()) { &[][..] } else { &wanted };
+        let mut blobs = commit.blobs(&wanted.iter().map(String::as_str).collect::<Vec<_>>())?;
+        blobs.retain(|blob| {
+            is_plain(blob.path.as_ref()) && paths.iter().any(|it| Path::new(&blob.path).starts_with(it))
+        });
         // No document can name a file whose name is not UTF-8, and two such names may read alike.
         blobs.retain(|blob| !blob.path.contains(char::REPLACEMENT_CHARACTER));
         let too_large = |excess| Err(GitError::TooLarge { remote: remote.to_string(), excess });

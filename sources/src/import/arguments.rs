@@ -80,7 +80,7 @@ fn joined_password(argument: &str) -> Option<&str> {
 /// A `url` must be an address before its secrets are filled in, so what supplies its host is a variable.
 pub(super) fn address(url: &str, scope: Scope<'_>, place: &str) -> Result<Text, String> {
     if url.len() > LONGEST_URL {
-        return Err(format!("its `url` has more than {LONGEST_URL} characters"));
+        return Err(format!("its `url` is longer than {LONGEST_URL} bytes"));
     }
     let mut pieces = scope.cut(url, None, Setting::Word);
     let mut before = String::new();

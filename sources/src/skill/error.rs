@@ -16,7 +16,7 @@ pub enum SkillError {
     NoSuchSource { text: String },
     #[error("{place} leads outside {bounds}")]
     Escapes { place: String, bounds: &'static str },
-    #[error("{place} is a link that leads nowhere, or in a circle")]
+    #[error("{place} is a link that leads nowhere, in a circle, or through more than 16 links")]
     BrokenLink { place: String },
     #[error("{place} {excess}")]
     TooLarge { place: String, excess: String },

@@ -102,10 +102,15 @@ impl Package {
         files
     }
 
+    /// How it is too much for a folder that is read as a skill. One that a document spells out has no such limits.
+    pub fn excess(&self) -> Option<String> {
+        excess_of(&self.to_files())
+    }
+
     /// Whether reading its folder gives it back exactly. Carriage returns and `.env` files, for two, would be lost.
     pub fn survives_as_folder(&self) -> bool {
         let files = self.to_files();
-        tree::check_limits(files.iter().map(|(path, bytes)| (path.as_str(), bytes.len() as u64))).is_ok()
+        excess_of(&files).is_none()
             && !files.keys().any(|path| tree::is_left_out(path))
             && Self::read(files, "", "").is_ok_and(|read| read == *self)
     }
@@ -144,4 +149,8 @@ pub(super) fn hash(files: &Files) -> String {
         let _ = writeln!(listing, "{}  {path}", text::sha256(&bytes));
     }
     format!("sha256:{}", text::sha256(listing.as_bytes()))
+}
+
+fn excess_of(files: &Files) -> Option<String> {
+    tree::check_limits(files.iter().map(|(path, bytes)| (path.as_str(), bytes.len() as u64))).err()
 }

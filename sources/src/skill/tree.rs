@@ -132,7 +132,7 @@ impl Tree {
     }
 
     pub(super) fn of_commit(commit: Commit, remote: &Remote) -> Result<Self, SkillError> {
-        let blobs = commit.blobs()?.into_iter().filter(|blob| !is_left_out(&blob.path));
+        let blobs = commit.blobs(&[])?.into_iter().filter(|blob| !is_left_out(&blob.path));
         let entries = blobs.map(|blob| (blob.path, Entry { size: blob.size, is_link: blob.is_link, id: blob.id }));
         let (place, name) = (remote.to_string(), remote.name().into());
         Ok(Self { place, name, entries: entries.collect(), backing: Backing::Commit(commit) })

@@ -23,14 +23,16 @@ const FORMS: &str = "a template is an `.osaurustemplate` file, a document with o
 impl Template {
     /// `None` after a mistake, which is then in `diagnostics`. It reads no other file, whatever `input` names.
     pub fn read(input: &Input, sources: &mut SourceMap, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let layers =
-            if input.text.len() > LARGEST_TEMPLATE { None } else { Some(pasted::parse(input, sources, diagnostics)?) };
-        let mut reader = Reader { sources, diagnostics };
-        let Some(layers) = layers.filter(|layers| layers.iter().map(Node::weight).sum::<usize>() <= HEAVIEST_TEMPLATE)
-        else {
+        if input.text.len() > LARGEST_TEMPLATE {
             let error = TemplateError::TooLarge(input.name.clone());
-            return reader.refuse(Span::NONE, error.to_string(), error.hint());
-        };
+            return Reader { sources, diagnostics }.refuse(Span::NONE, error.to_string(), error.hint());
+        }
+        let layers = pasted::parse(input, sources, diagnostics)?;
+        let mut reader = Reader { sources, diagnostics };
+        if layers.iter().map(Node::weight).sum::<usize>() > HEAVIEST_TEMPLATE {
+            let message = format!("{} expands to more than {} MiB", input.name, HEAVIEST_TEMPLATE >> 20);
+            return reader.refuse(Span::NONE, message, "use fewer aliases");
+        }
         let has = |root: &Node, key| root.get(key).is_some();
         let template = match layers.as_slice() {
             [root] if has(root, "format") || has(root, "agent") => reader.envelope(root),

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, ClientConfig, ContentBlock, Implementation, JsonObject, ProtocolVersion, SubscriptionFilter,
+    CallToolRequestParams, ClientConfig, ContentBlock, Implementation, JsonObject, PaginatedRequestParams,
+    ProtocolVersion, SubscriptionFilter,
 };
 use rmcp::service::{ClientCacheConfig, NotificationContext, RunningService};
 use rmcp::{ClientHandler, RoleClient};
@@ -23,6 +24,7 @@ pub(super) const LONGEST_CALL: Duration = Duration::from_mins(10);
 const LONGEST_GOODBYE: Duration = Duration::from_secs(1);
 /// More than any real server has; a cursor that goes in circles ends here.
 const MOST_PAGES: usize = 200;
+const LARGEST_LIST: usize = 16 << 20;
 
 pub(super) type Service = RunningService<RoleClient, Listener>;
 
@@ -113,15 +115,32 @@ impl Connection {
     /// Every page of the server's tools.
     pub async fn tools(&self) -> Result<Vec<Definition>, Failure> {
         self.service.service().tools_changed.store(false, Ordering::Relaxed);
-        match promptly(self.service.list_all_tools_with_max_pages(MOST_PAGES)).await {
+        match promptly(self.list_tools()).await {
             // One with only prompts or resources need not know the request.
             Err(McpError::Rejected(_))
                 if self.service.peer_info().is_some_and(|it| it.capabilities.tools.is_none()) =>
             {
                 Ok(Vec::new())
             }
-            listed => Ok(self.explained(listed).await?.items),
+            listed => self.explained(listed).await,
         }
+    }
+
+    async fn list_tools(&self) -> Result<Vec<Definition>, McpError> {
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        for _ in 0..MOST_PAGES {
+            let page = self.service.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
+            cursor = page.next_cursor;
+            // The last page is held to the limit of any message.
+            bytes += cursor.as_ref().and_then(|_| serde_json::to_vec(&page.tools).ok()).map_or(0, |it| it.len());
+            tools.extend(page.tools);
+            match cursor {
+                None => return Ok(tools),
+                Some(_) if bytes > LARGEST_LIST => return Err(McpError::TooLarge("its list of tools")),
+                Some(_) => {}
+            }
+        }
+        Err(McpError::Malformed(format!("its list of tools has more than {MOST_PAGES} pages")))
     }
 
     /// Dropping the future tells the server to cancel the call, as running out of time does.

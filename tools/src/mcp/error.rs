@@ -1,6 +1,7 @@
 use std::error::Error;
 use std::io;
 
+use osaurus_models::transport_cause;
 use osaurus_schema::text;
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
@@ -8,6 +9,7 @@ use rmcp::transport::auth::AuthError;
 use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError, StreamableHttpError};
 
 use super::connection::{LONGEST_CALL, LONGEST_SILENCE};
+use super::login::LONGEST_WAIT;
 use crate::sandbox::SandboxError;
 
 /// What went wrong with a server, which each message calls "it". Any text here may hold a secret.
@@ -31,12 +33,16 @@ pub enum McpError {
     Scope(Option<String>),
     #[error("its sign-in failed: {0}")]
     SignIn(String),
+    #[error("the browser did not come back from its sign-in within {} minutes", LONGEST_WAIT.as_secs() / 60)]
+    Abandoned,
     #[error("its sign-in page does not name its issuer (`iss`), so another service could pass for it")]
     NoIssuer,
     #[error("it was silent for {} s", LONGEST_SILENCE.as_secs())]
     Silent,
     #[error("it did not finish within {} minutes", LONGEST_CALL.as_secs() / 60)]
     Endless,
+    #[error("{0} is larger than 16 MiB")]
+    TooLarge(&'static str),
     #[error("it answered with an error: {0}")]
     Rejected(String),
     #[error("its answer cannot be used: {0}")]
@@ -68,7 +74,9 @@ impl McpError {
                 "check its `token_ref` and headers, or set `auth: oauth` if it signs you in with a browser"
             }
             (Self::SignIn(_), _) => "try again; a service that registers no clients needs `mcp login --client-id`",
+            (Self::Abandoned, _) => "try again, with a browser on this machine",
             (Self::NoIssuer, _) => "give it a token of your own as `token_ref`, in place of `auth: oauth`",
+            (Self::TooLarge(_), _) => "ask for less at a time, or have it offer fewer tools",
             (Self::NoCommand(_), _) => "install it, or give its whole path as `command`",
             (Self::Sandbox(error), _) => error.hint(),
             (Self::Start(_), _) => "check its `command`, `args`, `env` and `working_directory`",
@@ -102,12 +110,13 @@ impl McpError {
                 return Some(error.into());
             }
             match cause.downcast_ref::<StreamableHttpError<reqwest::Error>>()? {
-                StreamableHttpError::Client(error) => Some(Self::Unreachable(root_cause(error))),
+                StreamableHttpError::Client(error) => Some(Self::Unreachable(transport_cause(error))),
                 // rmcp keeps a refusal that has no challenge only as text.
                 StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => {
                     Some(Self::Unauthorized { challenge: None })
                 }
                 StreamableHttpError::UnexpectedServerResponse(text) => Some(Self::Rejected(text.to_string())),
+                StreamableHttpError::ResponseBodyTooLarge { .. } => Some(Self::TooLarge("its answer")),
                 StreamableHttpError::HttpStatus(status) => Some(Self::Rejected(format!("HTTP {}", status.status))),
                 _ => None,
             }
@@ -124,6 +133,7 @@ impl From<ServiceError> for McpError {
             ServiceError::McpError(error) => Self::Rejected(error.message.into()),
             ServiceError::TransportSend(error) => Self::of_transport(&*error.error),
             ServiceError::TransportClosed => Self::Ended,
+            ServiceError::ResponseTooLarge { .. } => Self::TooLarge("its answer"),
             other => Self::Malformed(other.to_string()),
         }
     }
@@ -135,6 +145,7 @@ impl From<ClientInitializeError> for McpError {
             ClientInitializeError::JsonRpcError(error) => Self::Rejected(error.message.into()),
             ClientInitializeError::TransportError { error, .. } => Self::of_transport(&*error.error),
             ClientInitializeError::ConnectionClosed(_) => Self::Ended,
+            ClientInitializeError::ResponseTooLarge { .. } => Self::TooLarge("its answer"),
             ClientInitializeError::LegacyFallbackFailed { fallback, .. } => (*fallback).into(),
             other => Self::Malformed(other.to_string()),
         }

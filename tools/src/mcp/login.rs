@@ -18,7 +18,7 @@ use url::Url;
 use super::oauth::{self, Grant};
 use super::{Authorization, Connection, Failure, McpError, Remote, Route, Tokens};
 
-const LONGEST_WAIT: Duration = Duration::from_mins(5);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const LONGEST_REQUEST: u64 = 64 * 1024;
 
 #[derive(Debug, Default)]
@@ -83,7 +83,7 @@ impl Login {
     /// Waits for the browser to come back, and puts the tokens that it earns in the vault.
     pub async fn finish(self, tokens: &Tokens) -> Result<(), McpError> {
         let returned = tokio::time::timeout(LONGEST_WAIT, self.browser()).await;
-        let (mut browser, url) = returned.map_err(|_| McpError::SignIn("the browser did not come back".into()))?;
+        let (mut browser, url) = returned.map_err(|_| McpError::Abandoned)?;
         let result = self.redeem(&url, tokens).await;
         let page = match result {
             Ok(()) => "You are signed in, and can close this tab.",

@@ -172,7 +172,7 @@ impl OAuthHttpClient for Pooled {
             while let Some(chunk) = response.chunk().await? {
                 whole.body_mut().extend(chunk);
                 if whole.body().len() > LARGEST_RESPONSE {
-                    return Err("the response is too large".into());
+                    return Err(format!("its sign-in service answered with over {} MiB", LARGEST_RESPONSE >> 20).into());
                 }
             }
             Ok(whole)

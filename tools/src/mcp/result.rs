@@ -20,11 +20,14 @@ pub fn is_read_only(tool: &Definition) -> bool {
 pub fn output(answer: Answer) -> Output {
     let mut images = Vec::new();
     let mut binary = |name: &str, media_type: String, data: String| {
-        let note = format!("[{name}: {media_type}, {} bytes]", data.trim_end_matches('=').len() * 3 / 4);
-        if IMAGE_TYPES.contains(&media_type.as_str()) && data.len() <= LARGEST_IMAGE {
+        let note = format!("{name}: {media_type}, {} bytes", data.trim_end_matches('=').len() * 3 / 4);
+        if IMAGE_TYPES.contains(&media_type.as_str()) {
+            if data.len() > LARGEST_IMAGE {
+                return format!("[{note}, which is too large to show]");
+            }
             images.push(UserPart::Image { media_type, data });
         }
-        note
+        format!("[{note}]")
     };
     let as_text = |block| match block {
         ContentBlock::Text(block) => block.text,
