@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use clap::{Args, ValueEnum};
 use osaurus_applier::{ActionResult, ActionStatus, Applied, ApplyError, Consent, Planned, Refusal, Report, Request};
-use osaurus_planner::render;
+use osaurus_planner::{ActionKind, render};
 use osaurus_schema::{SecretRef, Section, text};
 use osaurus_store::{Origin, Snapshot};
 use serde::Serialize;
@@ -142,6 +142,12 @@ impl Change<'_> {
         let applied = self.context.applier().commit(request, planned, &consent, origin);
         let applied = applied.map_err(|error| self.refuse(error, snapshot))?;
         applied.warnings.iter().for_each(|warning| output::warn(warning));
+        // A result reads the same for a deletion, and a log may be all that anybody sees of it.
+        let deleted = applied.plan.actions.iter().filter(|action| action.kind == ActionKind::Delete);
+        let deleted: Vec<_> = deleted.map(|action| &action.target).collect();
+        if request.goal.prunes() && !was_shown && !deleted.is_empty() {
+            output::note(&format!("--prune deleted {}", text::some_of(&deleted, MOST_RISKS_SHOWN)));
+        }
         // The store is written, so a failure to say so must not look like a failure to apply.
         if let Err(failure) = self.print_results(&applied.report(), was_shown) {
             output::warn(&failure.message);

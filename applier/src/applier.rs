@@ -31,12 +31,23 @@ impl Goal {
     pub fn of(document: Document, prune: bool, take_over: bool) -> Self {
         if take_over { Self::TakeOver { document, prune } } else { Self::Document { document, prune } }
     }
+
+    pub fn prunes(&self) -> bool {
+        matches!(self, Self::Document { prune: true, .. } | Self::TakeOver { prune: true, .. })
+    }
 }
 
 #[derive(Debug)]
 pub struct Request {
     pub goal: Goal,
     pub policy: Option<Policy>,
+}
+
+/// With no prune and no policy.
+impl From<Document> for Request {
+    fn from(document: Document) -> Self {
+        Self { goal: Goal::Document { document, prune: false }, policy: None }
+    }
 }
 
 /// A plan, and the store that it holds for.

@@ -1,7 +1,7 @@
 //! A plan between two documents, for a pull request, where there is no store.
 
 use ecow::eco_format;
-use osaurus_schema::{Diagnostics, Document, State, Templates, name};
+use osaurus_schema::{Diagnostic, Diagnostics, Document, Span, State, Templates, name};
 
 use crate::{MergeOptions, Merged, merge};
 
@@ -21,10 +21,18 @@ pub fn against(
         entry.value = entry.value.without_spans();
     }
     let mut merged = merge(&before, new, MergeOptions { prune, ..options }, diagnostics);
-    if let Some((old, new)) = old.owner().zip(new.owner()).filter(|(old, new)| !name::same(old, new)) {
-        let note =
-            format!("The owner changes from {old} to {new}. Apply it once with --take-over, or later changes fail.");
-        merged.intent.notes.insert(0, note);
+    match (old.owner(), new.owner()) {
+        (Some(old), Some(new)) if !name::same(old, new) => merged.intent.notes.insert(
+            0,
+            format!("The owner changes from {old} to {new}. Apply it once with --take-over, or later changes fail."),
+        ),
+        // What that deletes is in the stores alone, so no plan between documents could show it.
+        (Some(old), None) if prune => diagnostics.error(Diagnostic::new(
+            Span::NONE,
+            format!("the owner {old} is gone, so --prune would delete personal entries too"),
+            "put `owner` back, or stop using `--prune`",
+        )),
+        _ => {}
     }
     (before, merged)
 }

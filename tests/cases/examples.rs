@@ -98,6 +98,10 @@ fn a_pull_request_says_what_its_plan_alone_would_hide() {
         echo 'default_agent: {model: antropic/m}' >>base.yaml && commit proposal
         sh ci/plan.sh staging base proposal";
     in_a_repository(script).exits(1).says("no provider is named antropic");
+    let script = r"
+        grep -v ^owner environments/staging.yaml >new && mv new environments/staging.yaml && commit proposal
+        sh ci/plan.sh staging base proposal";
+    in_a_repository(script).exits(1).says("would delete personal entries");
 }
 
 #[cfg(unix)]

@@ -128,7 +128,7 @@ impl SyncArgs {
             _ if count == 1 => Ok(Status::Failed),
             _ => Err(Failure::new(
                 format!("{} of {count} sources failed: {}", failed.len(), text::some_of(&failed, 5)),
-                "the reasons are above; `osaurus config sync --forget GIT_URL` drops one that is gone",
+                "the reasons are above; if a repository is gone for good, `osaurus config sync --forget GIT_URL` drops it",
             )),
         }
     }
@@ -145,7 +145,8 @@ impl SyncArgs {
     fn sync_all(&self, memory: &mut Memory<'_>) -> Outcome<Vec<Result<Ended, String>>> {
         let sources: Vec<_> = memory.sources.iter().map(|synced| synced.source.clone()).collect();
         if sources.is_empty() {
-            return Err(Failure::new("no source is remembered", "name one: `osaurus config sync GIT_URL`"));
+            let message = format!("no source is remembered in {}", memory.context.data_folder.display());
+            return Err(Failure::new(message, "name one: `osaurus config sync GIT_URL`"));
         }
         let mut ended = Vec::new();
         for source in sources {

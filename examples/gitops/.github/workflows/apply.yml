@@ -4,6 +4,10 @@ on:
   push:
     branches: [main]
   workflow_dispatch:
+    inputs:
+      take_over:
+        description: Take over what another owner has, as after renaming the owner
+        type: boolean
 
 permissions:
   contents: read
@@ -35,4 +39,5 @@ jobs:
           ENVIRONMENT: ${{ matrix.environment }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TICKETS_TOKEN: ${{ secrets.TICKETS_TOKEN }}
-        run: osaurus config apply "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --yes
+          TAKE_OVER: ${{ inputs.take_over && 'yes' || '' }}
+        run: osaurus config apply "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --yes ${TAKE_OVER:+--take-over}

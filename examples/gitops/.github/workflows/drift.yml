@@ -27,6 +27,11 @@ jobs:
       - name: Compare the store with the repository
         env:
           ENVIRONMENT: ${{ matrix.environment }}
-        run: >-
-          osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --detailed-exitcode
-          --format markdown >>"$GITHUB_STEP_SUMMARY"
+        run: |
+          status=0
+          osaurus config plan "environments/$ENVIRONMENT.yaml" --prune --policy policy.yaml --detailed-exitcode \
+            --format markdown >>"$GITHUB_STEP_SUMMARY" || status=$?
+          if [ "$status" = 1 ]; then
+            echo '**There is no plan: the store breaks the policy, or the document has errors.** See the log.' >>"$GITHUB_STEP_SUMMARY"
+          fi
+          exit "$status"
