@@ -6,6 +6,7 @@ use console::{Key, Term};
 use osaurus_schema::text;
 
 use crate::failure::{Failure, Outcome, Status};
+use crate::prompt::unanswered;
 
 const KEYS: &str = "↑↓ move, Space ticks, a ticks all, Enter goes on, Esc cancels";
 
@@ -13,12 +14,10 @@ const KEYS: &str = "↑↓ move, Space ticks, a ticks all, Enter goes on, Esc ca
 pub(crate) fn tick(question: &str, items: &[String]) -> Outcome<Vec<bool>> {
     let terminal = Some(Term::stderr()).filter(Term::is_term).unwrap_or_else(Term::stdout);
     let mut list = Checklist { question, items, ticked: vec![false; items.len()], cursor: 0 };
-    let unanswered = |error| Failure::new(format!("cannot read the answer: {error}"), "nothing was changed; try again");
-    let cancelled = Failure::new("cancelled; nothing was written", "");
-    match list.ask(&terminal).map_err(unanswered)? {
+    match list.ask(&terminal).map_err(|error| unanswered(&error))? {
         Key::Enter => Ok(list.ticked),
-        Key::CtrlC => Err(Failure { status: Status::Interrupted, ..cancelled }),
-        _ => Err(cancelled),
+        Key::CtrlC => Err(Failure { status: Status::Interrupted, ..Failure::cancelled() }),
+        _ => Err(Failure::cancelled()),
     }
 }
 

@@ -11,6 +11,7 @@ use osaurus_sources::git;
 use osaurus_store::{Environment, Origin, Store};
 
 use crate::failure::{Failure, Outcome};
+use crate::{output, progress};
 
 /// Not `osaurus`, which is the desktop apps' folder.
 const FOLDER_NAME: &str = "osaurus-cli";
@@ -51,20 +52,26 @@ impl Context {
     }
 
     /// Its cache is outside the data folder, which a plan must not create.
-    pub(crate) fn git(&self, is_offline: bool) -> git::Client {
+    pub(crate) fn git(&self) -> git::Client {
         let chosen = self.environment.get("OSAURUS_CACHE_DIR").map(|folder| self.environment.expand(folder));
         // On Windows the data folder is in the platform's cache folder too.
         let name = if cfg!(windows) { "osaurus-cli-cache" } else { FOLDER_NAME };
         let usual = || Some(etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir().join(name));
         let cache = chosen.or_else(usual).unwrap_or_else(|| self.data_folder.with_extension("cache")).join("git");
-        git::Client { cache, is_offline, may_prompt: is_interactive() }
+        // Not a spinner, since git may ask for a password.
+        let on_fetch = |remote: &git::Remote| {
+            if io::stderr().is_terminal() {
+                output::note(&format!("fetching {remote}"));
+            }
+        };
+        git::Client { cache, is_offline: false, may_prompt: is_interactive(), on_fetch }
     }
 
     pub(crate) fn store(&self) -> Outcome<Option<Store>> {
         Ok(Store::open(&self.data_folder)?)
     }
 
-    /// Runs `work` with an agent runtime. Commands that call no model never start tokio.
+    /// Runs `work` with an agent runtime. A command that needs none never starts tokio.
     pub(crate) fn with_runtime<T>(&self, work: impl AsyncFnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
         let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let tokio =
@@ -78,6 +85,11 @@ impl Context {
         // A name lookup that is still under way must not hold up the exit.
         tokio.shutdown_background();
         outcome
+    }
+
+    /// Like [`Self::with_runtime`], for work that waits on others and asks nothing.
+    pub(crate) fn waiting<T>(&self, doing: &str, work: impl AsyncFnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
+        progress::while_showing(doing, || self.with_runtime(work))
     }
 
     /// A history row's account of `command`, before anything about files.

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use osaurus_runtime::mcp::Placement;
 use osaurus_runtime::{Options, OutputSchema, Runtime, Session, Target};
 use osaurus_schema::name;
 use osaurus_store::{Conversation, Store};
 
+use crate::arguments::{SandboxArgs, seconds, tool_pattern};
 use crate::failure::{Failure, Outcome};
 
 #[derive(Args, Clone, Debug)]
@@ -54,28 +54,6 @@ pub(crate) struct ConversationArgs {
 
     #[command(flatten)]
     sandbox: SandboxArgs,
-}
-
-#[derive(Args, Clone, Copy, Debug)]
-pub(crate) struct SandboxArgs {
-    /// Run on the host, with all of your access, what would run in the sandbox
-    #[arg(long, global = true, display_order = 99)]
-    no_sandbox: bool,
-}
-
-impl SandboxArgs {
-    pub(crate) fn placement(self) -> Placement {
-        if self.no_sandbox { Placement::Host } else { Placement::Sandbox }
-    }
-}
-
-pub(crate) fn tool_pattern(text: &str) -> Result<String, &'static str> {
-    osaurus_schema::format::tool_pattern(text).map(String::from).map_err(|mistake| mistake.help)
-}
-
-pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("write a number of seconds above 0")
 }
 
 impl ConversationArgs {
@@ -134,20 +112,5 @@ pub(crate) fn find(store: Option<&Store>, id: &str) -> Outcome<Conversation> {
         Ok([conversation]) => Ok(conversation),
         Err(none) if none.is_empty() => Err(Failure::new(format!("no conversation has the id `{id}`"), hint)),
         Err(_) => Err(Failure::new(format!("more than one conversation's id starts with `{id}`"), hint)),
-    }
-}
-
-/// Completes at Ctrl-C. It listens from the moment of the call, not from the first poll.
-pub(crate) fn ctrl_c() -> impl Future<Output = ()> {
-    #[cfg(unix)]
-    let signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
-    #[cfg(windows)]
-    let signal = tokio::signal::windows::ctrl_c();
-    async {
-        match signal {
-            Ok(mut signal) => drop(signal.recv().await),
-            // Without a handler, Ctrl-C still ends the process.
-            Err(_) => std::future::pending().await,
-        }
     }
 }

@@ -4,6 +4,7 @@ use osaurus_applier::ApplyError;
 use osaurus_runtime::RunError;
 use osaurus_runtime::mcp::ServerError;
 use osaurus_runtime::pairing::LinkError;
+use osaurus_runtime::testing::RecordingError;
 use osaurus_runtime::web::managed::ContainerError;
 use osaurus_schema::export::WriteError;
 use osaurus_server::http::ServeError;
@@ -12,6 +13,7 @@ use osaurus_sources::git::GitError;
 use osaurus_sources::skill::SkillError;
 use osaurus_sources::template::TemplateError;
 use osaurus_store::automations::Status as RunStatus;
+use osaurus_store::backup::BackupError;
 use osaurus_store::{SecretError, StoreError};
 use serde::Serialize;
 
@@ -84,7 +86,9 @@ macro_rules! from_errors_with_hints {
 
 from_errors_with_hints!(
     ApplyError,
+    BackupError,
     ContainerError,
+    RecordingError,
     FileError,
     GitError,
     LinkError,

@@ -1,5 +1,6 @@
 //! The `osaurus` command. Only this crate prints, reads the environment, or decides an exit code.
 
+mod arguments;
 mod attachment;
 mod change;
 mod checklist;
@@ -9,11 +10,15 @@ mod context;
 mod conversation;
 mod documents;
 mod failure;
+mod files;
 mod frontend;
 mod output;
 mod pins;
 mod problems;
+mod progress;
 mod prompt;
+mod schemas;
+mod signals;
 mod table;
 
 use std::process::ExitCode;

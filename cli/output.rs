@@ -1,6 +1,5 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -10,6 +9,7 @@ use osaurus_schema::text;
 use serde::Serialize;
 
 use crate::failure::{Failure, Outcome, Status};
+use crate::progress;
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -34,7 +34,7 @@ pub(crate) fn paint(style: Style) -> Style {
 /// Writes a result, whose untrusted parts are already printable. A reader that has left is no failure.
 pub(crate) fn print(result: &str) -> Outcome<()> {
     let mut stdout = AutoStream::always(io::stdout().lock());
-    match stdout.write_all(result.as_bytes()).and_then(|()| stdout.flush()) {
+    match progress::above(|| stdout.write_all(result.as_bytes()).and_then(|()| stdout.flush())) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::cannot_write(Path::new("the output"), &error))
         }
@@ -56,9 +56,11 @@ pub(crate) fn print_json(value: &impl Serialize) -> Outcome<()> {
 pub(crate) fn tell(message: &str) {
     // In one write, which the stream would split at each style.
     let message = if stderr_has_colour() { message.into() } else { anstream::adapter::strip_str(message).to_string() };
-    let mut stderr = AutoStream::always(io::stderr().lock());
-    // There is nowhere left to report a failure.
-    let _ = stderr.write_all(message.as_bytes()).and_then(|()| stderr.flush());
+    progress::above(|| {
+        let mut stderr = AutoStream::always(io::stderr().lock());
+        // There is nowhere left to report a failure.
+        let _ = stderr.write_all(message.as_bytes()).and_then(|()| stderr.flush());
+    });
 }
 
 /// Like [`tell`], but on a terminal a long line breaks between words and goes on indented.
@@ -99,34 +101,4 @@ pub(crate) fn error(message: &str, hint: &str) {
     if !hint.is_empty() {
         say(&format!("  {CYAN}help:{CYAN:#} {}\n", text::printable(hint)));
     }
-}
-
-/// Writes a file. One that exists is replaced in one step, so that a failure leaves it whole.
-pub(crate) fn write_file(path: &Path, content: &str) -> Outcome<()> {
-    let replace = |real: &Path| {
-        let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(real))?;
-        file.write_all(content.as_bytes())?;
-        file.as_file().set_permissions(real.metadata()?.permissions())?;
-        file.persist(real).map(drop).map_err(io::Error::from)
-    };
-    let existing = fs::canonicalize(path).ok().filter(|real| real.is_file() && !path.starts_with("/dev"));
-    existing
-        .map_or_else(|| fs::write(path, content), |real| replace(&real))
-        .map_err(|error| Failure::cannot_write(path, &error))
-}
-
-/// Tells whether the file is new. Whatever is there stays, even a link to nothing.
-pub(crate) fn create_file(path: &Path, content: &str) -> Outcome<bool> {
-    let written = match fs::File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
-        Err(error) => Err(error),
-        // Half a file would be kept by the next run.
-        Ok(mut file) => file.write_all(content.as_bytes()).inspect_err(|_| drop(fs::remove_file(path))),
-    };
-    written.map(|()| true).map_err(|error| Failure::cannot_write(path, &error))
-}
-
-/// Makes the folder that `path` is to be in.
-pub(crate) fn make_room(path: &Path) -> Outcome<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Failure::cannot_write(path, &error))
 }

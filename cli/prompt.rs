@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, BOLD};
 
-fn unanswered(error: &io::Error) -> Failure {
+pub(crate) fn unanswered(error: &io::Error) -> Failure {
     Failure::new(format!("cannot read the answer: {error}"), "nothing was changed; try again")
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Args;
 use osaurus_schema::text;
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
+use textwrap::core::display_width;
 
 use crate::failure::{Outcome, Status};
 use crate::output;
@@ -49,10 +49,11 @@ fn table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: impl Iterator<It
     };
     let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows.map(tidy)).collect();
     let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        std::array::from_fn(|column| rows.iter().map(|row| display_width(&row[column])).max().unwrap_or(0));
     let (mut out, mut style) = (String::new(), output::paint(output::BOLD));
     for row in &rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width())));
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - display_width(cell))));
         let _ = writeln!(out, "{style}{}{style:#}", cells.collect::<Vec<_>>().join("  ").trim_end());
         style = anstyle::Style::new();
     }

@@ -7,10 +7,12 @@ use osaurus_schema::text;
 use osaurus_server::automations::{self, Job, JobError, Overview, Report};
 use osaurus_store::automations::{Run, Status as RunStatus};
 
+use crate::arguments::SandboxArgs;
 use crate::context::Context;
-use crate::conversation::{SandboxArgs, ctrl_c};
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
+use crate::progress::Spinner;
+use crate::signals::ctrl_c;
 use crate::table::{Listing, local_time};
 
 #[derive(Args, Debug)]
@@ -117,7 +119,7 @@ fn run_row(run: &Run) -> [String; 3] {
 }
 
 async fn run(runtime: &Runtime, name: &str, sandbox: SandboxArgs) -> Outcome {
-    let ended = RefCell::new(None);
+    let (ended, _spinner) = (RefCell::new(None), Spinner::start(&format!("Running {name}")));
     let report = |report| match report {
         Report::Ended { run, .. } => drop(ended.replace(Some(run))),
         Report::Warning { message, .. } => output::warn(&message),

@@ -2,19 +2,19 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
-use indicatif::{DecimalBytes, ProgressBar};
+use indicatif::DecimalBytes;
 use osaurus_schema::text;
 use osaurus_server::http::Presence;
-use osaurus_store::backup::{self, Access, BackupError, Effects, Present, Restore};
+use osaurus_store::backup::{self, Access, Effects, Present, Restore};
 use osaurus_store::{Store, VaultHealth};
 
 use crate::confirmation::Confirmation;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
+use crate::progress::while_showing;
 
 const MOST_NAMED: usize = 10;
 
@@ -145,19 +145,4 @@ fn settle(context: &Context) -> Outcome {
     let Err(error) = VaultHealth::of(store.as_ref(), &context.environment) else { return Ok(Status::Done) };
     let problem = format!("the restored secrets cannot be opened yet: {error}");
     Err(Failure { status: Status::NeedsSetup, ..Failure::new(problem, error.hint()) })
-}
-
-/// The spinner is drawn only on a terminal.
-fn while_showing<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
-    let spinner = ProgressBar::new_spinner().with_message(doing);
-    spinner.enable_steady_tick(Duration::from_millis(90));
-    let result = work();
-    spinner.finish_and_clear();
-    result
-}
-
-impl From<BackupError> for Failure {
-    fn from(error: BackupError) -> Self {
-        Self::new(error.to_string(), error.hint())
-    }
 }

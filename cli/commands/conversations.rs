@@ -1,6 +1,5 @@
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::io;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
@@ -12,7 +11,8 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::conversation::find;
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Outcome, Status};
+use crate::files;
 use crate::frontend::recall::{draw, prompt_text};
 use crate::output::{self, BOLD};
 use crate::table::{Listing, local_time};
@@ -156,26 +156,15 @@ impl Command {
                     ExportFormat::Markdown => text::printable(&as_markdown(&whole(&id)?)).into_owned(),
                     ExportFormat::Json => text::json(&whole(&id)?)?,
                 };
-                output.map_or_else(|| output::print(&exported), |path| output::write_file(&path, &exported))?;
+                output.map_or_else(|| output::print(&exported), |path| files::write_file(&path, &exported))?;
             }
             Self::Delete { id } => {
                 let id = find(store, &id)?.id;
                 store.map(|store| store.delete_conversation(&id)).transpose()?;
-                remove_artifacts(context, &id)?;
-                output::print(&format!("✓ {id}: deleted\n"))?;
+                output::done(&format!("{id}: deleted"))?;
             }
         }
         Ok(Status::Done)
-    }
-}
-
-fn remove_artifacts(context: &Context, conversation_id: &str) -> Outcome<()> {
-    let folder = osaurus_runtime::artifacts::folder(&context.data_folder, conversation_id);
-    match std::fs::remove_dir_all(&folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Err(Failure::new(format!("cannot delete {}: {error}", folder.display()), "delete it by hand"))
-        }
-        _ => Ok(()),
     }
 }
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anstyle::Style;
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use osaurus_runtime::checks::{Area, Check, Progress, Verdict};
 use osaurus_schema::text;
 use osaurus_server::http::Presence;
@@ -13,6 +12,7 @@ use serde_json::json;
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 use crate::output::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW};
+use crate::progress::Spinner;
 
 /// Of one area's good lines, and of its bad ones.
 const MOST_LINES: usize = 20;
@@ -33,18 +33,13 @@ pub(crate) struct DoctorArgs {
 impl DoctorArgs {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         let is_serving = Presence::find(&context.data_folder).is_ok_and(|server| server.is_some());
-        let (spinner, limit) = (spinner(), Duration::from_secs(self.timeout));
+        let (spinner, limit) = (Spinner::start("Checking"), Duration::from_secs(self.timeout));
         let show = |progress: &Progress| {
             let waiting_for = text::some_of(&progress.waiting_for, 3);
-            spinner.set_message(format!(
-                "{} of {} checked: {}",
-                progress.done,
-                progress.total,
-                text::one_line(&waiting_for)
-            ));
+            spinner.say(&format!("{} of {} checked: {waiting_for}", progress.done, progress.total));
         };
         let checks = context.with_runtime(async |runtime| Ok(runtime.check(limit, is_serving, &show).await));
-        spinner.finish_and_clear();
+        drop(spinner);
         let checks = checks?;
         let worst = checks.iter().map(|check| check.status).filter(|it| *it != Verdict::Skipped).max();
         if self.json {
@@ -59,16 +54,6 @@ impl DoctorArgs {
             _ => Status::Done,
         })
     }
-}
-
-/// It draws only on a terminal.
-fn spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner:.cyan} {wide_msg:.dim}");
-    let spinner = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(90));
-    }
-    spinner
 }
 
 /// Entries with the same finding share a line, and the worst come first.

@@ -1,6 +1,5 @@
 //! What the commands that add and remove single entries share. They build a document like any other.
 
-use osaurus_applier::{Goal, Request};
 use osaurus_schema::read::vars;
 use osaurus_schema::{Address, Document, Entry, Section, State, name, text};
 use osaurus_sources::{Input, Options, Variables};
@@ -40,9 +39,8 @@ pub(super) fn read(mut document: Value, change: &mut Change<'_>) -> Outcome<Docu
 }
 
 pub(super) fn apply(change: Change<'_>, document: Document, snapshot: &Snapshot, command: &str) -> Outcome {
-    let (context, request) =
-        (change.context, Request { goal: Goal::Document { document, prune: false }, policy: None });
-    change.apply(&request, snapshot, || context.origin(command))
+    let context = change.context;
+    change.apply(&document.into(), snapshot, || context.origin(command))
 }
 
 fn drop_absent(value: &mut Value) {

@@ -15,7 +15,7 @@ pub(crate) struct ListArgs {
 
 impl ListArgs {
     pub(crate) fn run(self, context: &Context) -> Outcome {
-        let providers = context.with_runtime(async |runtime| Ok(runtime.models().await?))?;
+        let providers = context.waiting("Asking the providers", async |runtime| Ok(runtime.models().await?))?;
         let models = providers.iter().flat_map(|listed| listed.models.iter().map(|model| (&listed.provider, model)));
         let models: Vec<_> =
             models.map(|(provider, model)| (format!("{provider}/{}", model.id), provider, model)).collect();

@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 
 use super::chat;
 use crate::context::{Context, is_interactive};
-use crate::conversation::{ConversationArgs, ctrl_c};
+use crate::conversation::ConversationArgs;
 use crate::failure::{Failure, Outcome, Status};
 use crate::frontend::{Display, Shape};
 use crate::problems::Problems;
-use crate::{attachment, documents, output};
+use crate::signals::ctrl_c;
+use crate::{attachment, output};
 
 const INPUT: &str = "standard input";
 
@@ -128,7 +129,7 @@ impl RunArgs {
 
 fn read_schema(path: &Path) -> Outcome<OutputSchema> {
     let mut problems = Problems::default();
-    let schema = documents::read_schema(path, &mut problems)?;
+    let schema = crate::schemas::read_schema(path, &mut problems)?;
     problems.report()?;
     Ok(OutputSchema::new(json!(schema))?)
 }

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
+use crate::progress::Spinner;
 use crate::table::Listing;
 
 /// How long SearXNG may take to answer once its container runs.
@@ -67,6 +68,7 @@ async fn test(runtime: &Runtime, words: String, listing: Listing) -> Outcome {
     let (mut worst, mut reports) = (Status::Done, Vec::new());
     for provider in providers {
         let id = provider.id();
+        let _spinner = Spinner::start(&format!("Asking {id}"));
         match runtime.test_search(&provider, &query).await {
             Ok(hits) if listing.json => reports.push(json!({"id": id, "results": hits, "error": null})),
             Ok(hits) => {
@@ -103,6 +105,7 @@ async fn start(context: &Context, runtime: &Runtime) -> Outcome {
         let hint = "remove its `base_url`, or make it `http://127.0.0.1:PORT`";
         return Err(Failure::new("the managed SearXNG can listen only on this machine", hint));
     };
+    let _spinner = Spinner::start("Waiting for SearXNG");
     if !container.is_running()? {
         output::note(&format!("starting SearXNG in {}; the first time includes a download", container.engine));
         // This makes the data folder private before the settings, which hold a secret, go into it.

@@ -5,7 +5,7 @@ use osaurus_schema::{SecretRef, text};
 use secrecy::SecretString;
 
 use crate::context::{Context, is_interactive};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Failure, Outcome};
 use crate::table::Listing;
 use crate::{output, prompt};
 
@@ -41,7 +41,7 @@ impl Command {
             Self::Set { reference, .. } => {
                 let reference = parse(&reference)?;
                 applier.set_secret(&reference, &read_value(&reference)?)?;
-                output::print(&format!("✓ {reference}: stored\n")).map(|()| Status::Done)
+                output::done(&format!("{reference}: stored"))
             }
             Self::Delete { reference } => {
                 let reference = parse(&reference)?;
@@ -51,7 +51,7 @@ impl Command {
                         "`osaurus secret list` shows what is",
                     ));
                 }
-                output::print(&format!("✓ {reference}: deleted\n")).map(|()| Status::Done)
+                output::done(&format!("{reference}: deleted"))
             }
             Self::List(listing) => listing.print(
                 &applier.list_secrets()?,

@@ -1,10 +1,7 @@
 //! What goes on besides the answer, on standard error: a spinner while waiting, and a line for each tool call.
 
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use osaurus_planner::render;
 use osaurus_runtime::Event;
 use osaurus_schema::text;
@@ -12,13 +9,13 @@ use serde_json::Value;
 
 use crate::change::describe_results;
 use crate::output::{self, CYAN, DIM, GREEN, RED};
+use crate::progress::Spinner;
 
 const LONGEST_CALL: usize = 100;
 const LONGEST_REMARK: usize = 200;
 
 pub(super) struct Activity {
-    spinner: Option<ProgressBar>,
-    is_terminal: bool,
+    spinner: Option<Spinner>,
     /// Each call that has no result yet: the child that made it or 0, its id, and its description.
     calls: Vec<(u32, String, String)>,
     /// The name of each child that is at work, by number.
@@ -27,7 +24,8 @@ pub(super) struct Activity {
 
 impl Activity {
     pub(super) fn new() -> Self {
-        Self { spinner: None, is_terminal: io::stderr().is_terminal(), calls: Vec::new(), children: BTreeMap::new() }
+        // MCP servers start before the first event.
+        Self { spinner: Some(Spinner::start("Starting")), calls: Vec::new(), children: BTreeMap::new() }
     }
 
     pub(super) fn show(&mut self, event: Event<'_>) {
@@ -96,9 +94,7 @@ impl Activity {
 
     /// Takes the spinner off the screen.
     pub(super) fn pause(&mut self) {
-        if let Some(spinner) = self.spinner.take() {
-            spinner.finish_and_clear();
-        }
+        self.spinner = None;
     }
 
     /// Shows what each child is doing, or else the first call that is still running.
@@ -114,17 +110,7 @@ impl Activity {
     }
 
     fn spin(&mut self, doing: &str) {
-        if !self.is_terminal {
-            return;
-        }
-        let spinner = self.spinner.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{spinner:.cyan} {wide_msg:.dim}");
-            let spinner =
-                ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-            spinner.enable_steady_tick(Duration::from_millis(90));
-            spinner
-        });
-        spinner.set_message(doing.to_owned());
+        self.spinner.get_or_insert_with(|| Spinner::start(doing)).say(doing);
     }
 }
 

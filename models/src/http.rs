@@ -8,6 +8,7 @@ mod rejection;
 mod reporter;
 mod retry;
 
+pub use body::root_cause;
 pub(crate) use body::{Body, Payload};
 pub(crate) use call::{Call, Outgoing};
 pub use network::{Network, NetworkError, Pool, transport_cause};

@@ -17,7 +17,7 @@ mod wire;
 pub use client::Client;
 pub use endpoint::{Api, Dialect, Endpoint};
 pub use error::{Error, Report};
-pub use http::{Network, NetworkError, Pool, transport_cause};
+pub use http::{Network, NetworkError, Pool, root_cause, transport_cause};
 pub use message::{AssistantPart, Content, Message, Origin, ToolCall, ToolResult, UserPart};
 pub use reply::{Delta, ModelInfo, Reply, Stop, Usage};
 pub use request::{Request, ToolSpec};

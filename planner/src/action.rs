@@ -30,7 +30,7 @@ impl Target {
     }
 
     /// The place of its section in a document.
-    pub fn section_order(&self) -> usize {
+    pub(crate) fn section_order(&self) -> usize {
         Section::Settings.record().keys.iter().position(|key| key.name == self.section).unwrap_or_default()
     }
 }

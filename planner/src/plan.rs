@@ -104,7 +104,7 @@ impl Plan {
     }
 
     /// The actions with a risk, and each distinct risk that reaches agents that have no action of their own.
-    pub fn high_risk_count(&self) -> usize {
+    fn high_risk_count(&self) -> usize {
         let indirect: BTreeSet<_> = self.reach.iter().filter_map(|reach| reach.risk.as_ref()).collect();
         self.actions.iter().filter(|action| !action.risks.is_empty()).count() + indirect.len()
     }

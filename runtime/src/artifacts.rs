@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-pub use osaurus_store::artifact_folder as folder;
+use osaurus_store::artifact_folder;
 use osaurus_tools::ShareArtifact;
 
 use crate::Event;
@@ -10,7 +10,7 @@ use crate::toolbox::Toolbox;
 
 pub(crate) fn register(toolbox: &mut Toolbox<'_>) {
     let worker = toolbox.worker;
-    let folder = folder(worker.run.runtime.data_folder(), worker.run.conversation_id);
+    let folder = artifact_folder(worker.run.runtime.data_folder(), worker.run.conversation_id);
     let shared = |path: &Path, description: Option<&str>| {
         worker.reporter.event(Event::Artifact { path, description });
         worker.artifacts.borrow_mut().push(path.to_owned());

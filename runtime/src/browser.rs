@@ -77,7 +77,7 @@ impl BrowserUse<'_> {
         toolbox.add(Snapshot(steps), self.access(Snapshot::NAME));
         toolbox.add(ReadPage(steps), self.access(ReadPage::NAME));
 
-        let (mut transcript, mut window) = (Transcript::new(false), Window::default());
+        let (mut transcript, mut window) = (Transcript::unsaved(Vec::new()), Window::default());
         let mut turn = Turn::new(&worker, &mut transcript, &mut window);
         let result = worker.run.within(TIME_LIMIT, turn.answer_with(toolbox, Message::user(goal))).await;
         let outcome = turn.finish(result);

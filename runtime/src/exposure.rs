@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
 use osaurus_models::{Message, ToolCall};
-use osaurus_schema::grants::{Ability, BUILTIN_TOOLS};
+use osaurus_schema::grants::Ability;
 use osaurus_store::Holds;
 use osaurus_tools::ToolError;
 use serde_json::Value;
@@ -71,12 +71,8 @@ impl Exposure {
     }
 }
 
-fn ability(tool: &str) -> Option<Ability> {
-    BUILTIN_TOOLS.iter().find(|(name, _)| *name == tool).map(|(_, ability)| *ability)
-}
-
 fn brings_web_content(tool: &str) -> bool {
-    ability(tool) == Some(Ability::Web) || tool.starts_with("browser_")
+    Ability::of(tool) == Some(Ability::Web) || tool.starts_with("browser_")
 }
 
 /// The result of `browser_use` is a model's summary, so an address in it may be made up.
@@ -110,7 +106,7 @@ impl Worker<'_> {
             run.exposure.supply(content, &call.arguments);
         }
         // A tool that is not built in is a server's, or a command that the agent saved.
-        let reads_private_data = ability(name).map_or(!is_web, |ability| {
+        let reads_private_data = Ability::of(name).map_or(!is_web, |ability| {
             matches!(ability, Ability::ReadFiles | Ability::WriteFiles | Ability::Commands | Ability::Database)
         });
         self.hold(Holds { web_content: is_web, private_data: reads_private_data })

@@ -1,7 +1,7 @@
 //! The one agent loop. It tells a [`Frontend`] what happens, and asks it when a person must decide.
 
 mod approval;
-pub mod artifacts;
+mod artifacts;
 mod browser;
 mod budget;
 mod catalog;

@@ -51,7 +51,7 @@ pub fn agent_name(text: &str) -> Result<EcoString, Mistake> {
     Ok(name)
 }
 
-pub fn agent_or_default(text: &str) -> Result<EcoString, Mistake> {
+pub(crate) fn agent_or_default(text: &str) -> Result<EcoString, Mistake> {
     name(text).map(|name| if name.eq_ignore_ascii_case(DEFAULT_AGENT) { DEFAULT_AGENT.into() } else { name })
 }
 
@@ -118,7 +118,7 @@ pub fn tool_pattern(text: &str) -> Result<EcoString, Mistake> {
 }
 
 /// A host, with an optional port or a leading `*.`.
-pub fn host_pattern(text: &str) -> Result<EcoString, Mistake> {
+pub(crate) fn host_pattern(text: &str) -> Result<EcoString, Mistake> {
     let pattern = line(text)?.to_lowercase();
     let host = pattern.strip_prefix("*.").unwrap_or(&pattern);
     let valid = !host.contains(['/', '*', '@', '?', '#', ',']) && Url::parse(&format!("http://{host}")).is_ok();
@@ -135,7 +135,7 @@ pub fn inner_path(text: &str) -> Result<EcoString, Mistake> {
 }
 
 /// The path of a file in a test's scratch folder.
-pub fn scratch_path(text: &str) -> Result<EcoString, Mistake> {
+pub(crate) fn scratch_path(text: &str) -> Result<EcoString, Mistake> {
     let outside = Mistake::new("is not a path inside the folder", "write a relative path with `/`, as in `notes/a.md`");
     inner_path(text.trim().trim_start_matches("./")).map_err(|_| outside)
 }

@@ -10,10 +10,10 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, 
 use crate::diagnostic::FileId;
 use crate::{Diagnostic, Diagnostics, Span, text};
 
-pub const DEEPEST_NESTING: usize = 64;
+pub(crate) const DEEPEST_NESTING: usize = 64;
 
 /// The most that the aliases of a file, or the variables of a document, may expand to, by [`Node::weight`].
-pub const MOST_EXPANSION: usize = 256 << 20;
+pub(crate) const MOST_EXPANSION: usize = 256 << 20;
 
 /// Keys count too. An export of 10,000 agents has a quarter as many.
 const MOST_VALUES: usize = 5_000_000;

@@ -1,4 +1,4 @@
-//! An MCP server on standard input and output, whose tools are those of the declared servers.
+//! An MCP server on a pair of streams, whose tools are those of the declared servers.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 
 use crate::Offer;
@@ -24,10 +25,14 @@ const MOST_WAITING_REPORTS: usize = 64;
 pub struct HandshakeError(Box<ServerInitializeError>);
 
 /// Serves until the client leaves.
-pub async fn serve(runtime: &Runtime, offer: Offer) -> Result<(), HandshakeError> {
+pub async fn serve(
+    runtime: &Runtime,
+    offer: Offer,
+    streams: (impl AsyncRead + Send + Unpin + 'static, impl AsyncWrite + Send + Unpin + 'static),
+) -> Result<(), HandshakeError> {
     let (relay, jobs) = Relay::to(runtime);
     let service = async {
-        match (Gateway { relay: relay.clone(), offer: offer.into() }).serve(rmcp::transport::stdio()).await {
+        match (Gateway { relay: relay.clone(), offer: offer.into() }).serve(streams).await {
             Ok(service) => drop(service.waiting().await),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(HandshakeError(Box::new(error))),

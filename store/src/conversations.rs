@@ -188,7 +188,12 @@ impl Store {
             .map(drop)
     }
 
+    /// Its artifacts go first, since its row is how a second attempt would find them.
     pub fn delete_conversation(&self, id: &str) -> Result<(), StoreError> {
+        let path = crate::artifact_folder(self.folder(), id);
+        if path.exists() {
+            std::fs::remove_dir_all(&path).map_err(|source| StoreError::Io { path, source })?;
+        }
         self.jot(|db| {
             db.execute("DELETE FROM messages WHERE conversation = ?", [id])?;
             db.execute("DELETE FROM undistilled WHERE conversation = ?", [id])?;

@@ -7,7 +7,8 @@ use rusqlite::ErrorCode::{CannotOpen, ReadOnly};
 use rusqlite::{Connection, OpenFlags};
 use url::Url;
 
-use crate::open::{io_error, keep_log, log_of, private_file};
+use crate::files::{io_error, private_file};
+use crate::open::{keep_log, log_of};
 use crate::{Store, StoreError};
 
 /// Keeps the log's index in memory.

@@ -7,6 +7,8 @@ use rusqlite::ErrorCode;
 pub enum StoreError {
     #[error("cannot use {}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
+    #[error("cannot make a temporary folder: {0}")]
+    Scratch(io::Error),
     #[error("the store {} has format {found}, and this osaurus reads up to {known}", path.display())]
     Newer { path: PathBuf, found: usize, known: usize },
     #[error("{} belongs to another program", path.display())]
@@ -33,6 +35,7 @@ impl StoreError {
                 io::ErrorKind::CrossesDevices => "it is on another disk than the data folder; move it there first",
                 _ => "check its permissions and free space, or choose another folder with `--data-dir`",
             },
+            Self::Scratch(_) => "check that TMPDIR names a folder that has room",
             Self::Newer { .. } => {
                 "upgrade osaurus, or `osaurus restore` a backup from this version; the store was not touched"
             }

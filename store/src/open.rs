@@ -1,18 +1,18 @@
 //! Opening, creating and migrating the store, and its transactions.
 
 use std::cell::Cell;
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, ffi};
 
 use crate::StoreError;
 use crate::copies::copy_database;
+use crate::files::{create_private_folder, io_error, lock, private_file};
 use crate::integrity::failure;
-use crate::waiting::{LOCK_WAIT, wait_for_file, wait_for_lock};
+use crate::waiting::{LOCK_WAIT, wait_for_lock};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
 /// Held to create, migrate or restore the store.
@@ -222,11 +222,6 @@ impl Drop for Store {
     }
 }
 
-/// Makes the renames in `folder` last, on systems that can.
-pub(crate) fn sync_folder(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
-}
-
 pub(crate) fn log_of(store: &Path) -> PathBuf {
     store.with_extension("sqlite-wal")
 }
@@ -261,37 +256,4 @@ fn switch_to_wal(db: &Connection) -> rusqlite::Result<()> {
 
 pub(crate) fn random_id() -> String {
     uuid::Uuid::new_v4().to_string()
-}
-
-pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
-    move |source| StoreError::Io { path: path.to_owned(), source }
-}
-
-/// Holds an exclusive lock until the file is dropped, or the process ends.
-pub(crate) fn lock(path: &Path) -> io::Result<File> {
-    let file = private_file().open(path)?;
-    wait_for_file(|| file.try_lock())?;
-    Ok(file)
-}
-
-pub fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).create(true).truncate(false);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
-/// On Windows a user's own folders are private already.
-pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
-    // An empty folder was made for us. One that holds other things, or is somebody else's, keeps its permissions.
-    #[cfg(unix)]
-    if fs::read_dir(folder)?.next().is_none() {
-        let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    }
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use osaurus_schema::secret::SecretUse;
 use secrecy::SecretString;
 
-use crate::open::{io_error, private_file};
+use crate::files::{io_error, private_file};
 use crate::{Environment, SecretError, Slot, Store, StoreError};
 
 /// It has a connection of its own, since tokens are refreshed in the background.

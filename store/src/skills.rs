@@ -14,7 +14,7 @@ use osaurus_sources::skill::Package;
 use osaurus_sources::skill::folder::{self, Permission};
 
 use crate::entries::from_json;
-use crate::open::{create_private_folder, lock};
+use crate::files::{create_private_folder, lock};
 use crate::{Store, StoreError};
 
 /// Says that the folder is ours to overwrite, and is the lock for doing so.

@@ -8,7 +8,7 @@ use osaurus_schema::EcoString;
 use serde::{Deserialize, Serialize};
 
 use crate::entries::{from_json, to_json};
-use crate::open::{io_error, private_file};
+use crate::files::{io_error, private_file};
 use crate::{Store, StoreError, create_private_folder};
 
 /// What a sync reads, and how it checks it. What the user consented to is no part of it.

@@ -3,8 +3,10 @@
 use std::fs;
 
 use rusqlite::Connection;
+use serde_json::json;
 
 use crate::support::files::{content_of, files_in};
+use crate::support::mcp;
 use crate::support::model::{Model, Reply};
 use crate::support::world::World;
 
@@ -85,6 +87,19 @@ fn reading_and_planning_change_no_file() {
         world.run(line).exits(0);
         assert!(content_of(&world.root) == before, "`{line}` changed a file");
     }
+}
+
+#[test]
+fn neither_a_plan_nor_an_apply_calls_a_provider_or_starts_a_server() {
+    let (model, world) = (Model::playing([]), World::new());
+    let server = json!({"mcp_servers": [mcp::entry("Kit", "", &json!({}))]});
+    world.write("team.yaml", format!("{}agents: [{{name: A, model: mock/m}}]\n---\n{server}", model.provider()));
+    for line in ["config plan team.yaml", "config apply team.yaml --yes", "config plan team.yaml"] {
+        world.run(line).exits(0);
+    }
+    assert_eq!((model.received().len(), mcp::count(&world, "initialize")), (0, 0));
+    world.run("mcp list").exits(0);
+    assert_eq!(mcp::count(&world, "initialize"), 1);
 }
 
 #[cfg(unix)]

@@ -36,7 +36,7 @@ impl Rule {
     }
 
     /// Only `sandbox.allowed_domains`, or any public host if there are none.
-    pub fn for_commands(allowed_domains: impl IntoIterator<Item: AsRef<str>>) -> Self {
+    pub(crate) fn for_commands(allowed_domains: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let mut domains = allowed_domains.into_iter().peekable();
         Self {
             allows_any_public: domains.peek().is_none(),

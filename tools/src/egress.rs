@@ -2,11 +2,8 @@
 
 use std::convert::Infallible;
 use std::error::Error;
-use std::future::poll_fn;
-use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http_body_util::Either;
@@ -19,7 +16,6 @@ use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use osaurus_models::Network;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -47,30 +43,6 @@ enum Failure {
     Unreachable(#[from] Cause),
 }
 
-/// Where clients arrive.
-pub trait Listener {
-    type Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static;
-
-    fn poll_client(&self, context: &mut Context<'_>) -> Poll<io::Result<Self::Stream>>;
-}
-
-impl Listener for TcpListener {
-    type Stream = TcpStream;
-
-    fn poll_client(&self, context: &mut Context<'_>) -> Poll<io::Result<TcpStream>> {
-        self.poll_accept(context).map_ok(|(stream, _)| stream)
-    }
-}
-
-#[cfg(unix)]
-impl Listener for tokio::net::UnixListener {
-    type Stream = tokio::net::UnixStream;
-
-    fn poll_client(&self, context: &mut Context<'_>) -> Poll<io::Result<Self::Stream>> {
-        self.poll_accept(context).map_ok(|(stream, _)| stream)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Egress {
     pub rule: Rule,
@@ -80,13 +52,13 @@ pub struct Egress {
 
 impl Egress {
     /// Serves until the future is dropped, which closes every connection. A refusal is a 403 that says why.
-    pub async fn serve(self, listener: impl Listener) -> Infallible {
+    pub async fn serve(self, listener: TcpListener) -> Infallible {
         let (egress, mut clients) = (Arc::new(self), JoinSet::new());
         loop {
             tokio::select! {
-                client = poll_fn(|context| listener.poll_client(context)), if clients.len() < MOST_CONNECTIONS => {
+                client = listener.accept(), if clients.len() < MOST_CONNECTIONS => {
                     match client {
-                        Ok(client) => drop(clients.spawn(Arc::clone(&egress).attend(client))),
+                        Ok((client, _)) => drop(clients.spawn(Arc::clone(&egress).attend(client))),
                         // Usually the process is out of files, which passes.
                         Err(_) => sleep(Duration::from_millis(100)).await,
                     }
@@ -96,10 +68,7 @@ impl Egress {
         }
     }
 
-    async fn attend(
-        self: Arc<Self>,
-        client: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<(), Cause> {
+    async fn attend(self: Arc<Self>, client: TcpStream) -> Result<(), Cause> {
         let handover = Handover::new();
         let service = service_fn(|request: Request<Incoming>| async {
             let is_tunnel = request.method() == Method::CONNECT;

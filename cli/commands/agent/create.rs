@@ -1,6 +1,6 @@
 //! New agents. The planner adds each to the spawn pool.
 
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use osaurus_schema::keys::Agent;
@@ -11,6 +11,7 @@ use crate::change::ChangeArgs;
 use crate::commands::{entries, template};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::files::anchored;
 
 #[derive(Args, Debug)]
 pub(crate) struct CreateArgs {
@@ -81,10 +82,4 @@ fn require_free(state: &State, name: &str) -> Outcome<()> {
         let hint = "give the new one another name, or change this one with `osaurus agent edit`";
         Err(Failure::new(format!("the agent {} exists already", agent.name()), hint))
     })
-}
-
-/// A folder as `working_folder` takes it, which means the same from anywhere.
-pub(super) fn anchored(folder: &Path) -> String {
-    let absolute = if folder.starts_with("~") { None } else { path::absolute(folder).ok() };
-    absolute.as_deref().unwrap_or(folder).display().to_string()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use clap::Args;
-use osaurus_applier::{Goal, Request};
+use osaurus_applier::Request;
 use osaurus_schema::export::{self, Format, Options};
 use osaurus_schema::keys::{Agent, DefaultAgent};
 use osaurus_schema::name::DEFAULT_AGENT;
@@ -139,8 +139,7 @@ impl Opened {
                 keys.map(|keys| super::patch(DEFAULT_AGENT, changes(opened, &keys)))
             }
         };
-        let request =
-            Request { goal: Goal::Document { document: document.unwrap_or_default(), prune: false }, policy: None };
+        let request = Request::from(document.unwrap_or_default());
         context.applier().plan(&request, &snapshot, diagnostics).map_err(|error| problems.explain(error))?;
         Ok((request, snapshot, problems))
     }
@@ -215,7 +214,10 @@ fn open(editor: &[String], draft: &Path) -> Outcome<()> {
     }
     match command.args(arguments).arg(draft).status() {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(Failure::new(format!("the editor {program} ended with {status}; nothing was written"), "")),
+        Ok(status) => Err(Failure::new(
+            format!("the editor {program} ended with {status}; nothing was written"),
+            "save and quit it to apply the edit",
+        )),
         Err(error) => {
             Err(Failure::new(format!("cannot start the editor {program}: {error}"), "check VISUAL and EDITOR"))
         }

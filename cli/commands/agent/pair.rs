@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use clap::Args;
-use osaurus_applier::{Goal, Request};
+use osaurus_applier::Request;
 use osaurus_runtime::pairing::{Invitation, Link, SHARED_MODEL};
 use osaurus_schema::keys::{Agent, Preset, Provider};
 use osaurus_schema::model::Providers;
@@ -36,7 +36,8 @@ pub(crate) struct PairArgs {
 impl PairArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let link: Link = self.text()?.parse()?;
-        let Invitation { name, description } = context.with_runtime(async |it| Ok(it.invitation(&link).await?))?;
+        let Invitation { name, description } =
+            context.waiting("Asking the other machine", async |it| Ok(it.invitation(&link).await?))?;
         let snapshot = context.applier().observe()?;
         let (is_named, name) = (self.name.is_some(), self.name.unwrap_or(name));
         let earlier = earlier_pairing(&snapshot.state, &name, &link, is_named)?;
@@ -54,8 +55,7 @@ impl PairArgs {
             "agents": [{"name": name, "description": description, "model": model, "capabilities": {"tools_enabled": false}}],
         });
         let mut change = self.change.start(context);
-        let goal = Goal::Document { document: entries::read(keys, &mut change)?, prune: false };
-        let request = Request { goal, policy: None };
+        let request = Request::from(entries::read(keys, &mut change)?);
         let mut planned = change.plan(&request, &snapshot)?;
         // The key that it lacks is about to be fetched.
         planned.plan.setup.clear();

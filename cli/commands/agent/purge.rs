@@ -7,6 +7,7 @@ use crate::confirmation::Confirmation;
 use crate::context::Context;
 use crate::failure::{Outcome, Status};
 use crate::output;
+use crate::progress::while_showing;
 
 pub(super) fn purge(context: &Context, name: &str, confirmation: Confirmation) -> Outcome {
     super::refuse_orchestrator(name, "purged")?;
@@ -30,7 +31,8 @@ pub(super) fn purge(context: &Context, name: &str, confirmation: Confirmation) -
         confirmation.admit_loss(&loss)?;
     }
     if !confirmation.dry_run {
-        output::done(&format!("agents/{name}: purged {}", text::join(store.purge(name)?, "and")))?;
+        let purged = while_showing("Purging", || store.purge(name))?;
+        output::done(&format!("agents/{name}: purged {}", text::join(purged, "and")))?;
     }
     Ok(Status::Done)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use futures_util::future::join_all;
 use osaurus_applier::Observed;
 use osaurus_schema::keys::{Agent, Preset, Provider};
 use osaurus_schema::model::{self, Providers};
@@ -10,11 +11,11 @@ use osaurus_schema::setup::{Inspector, Need};
 use osaurus_schema::{Address, Document, Entry, Map, Section, State, View, format, text};
 use osaurus_store::Snapshot;
 
-use super::create::anchored;
 use crate::change::ChangeArgs;
 use crate::commands::entries;
 use crate::context::{Context, is_interactive};
 use crate::failure::{Failure, Outcome, Status};
+use crate::files::anchored;
 use crate::{output, prompt};
 
 /// Some providers offer hundreds. Any other can be typed.
@@ -171,10 +172,9 @@ fn choose_model(context: &Context, state: &State, agent: &Entry, need: &Need) ->
 }
 
 fn offered_models(context: &Context, state: &State) -> Outcome<Vec<String>> {
-    context.with_runtime(async |runtime| {
-        let mut offered = Vec::new();
-        for provider in state.all::<Provider>().filter(Provider::enabled) {
-            let listed = runtime.models_of(&provider).await;
+    context.waiting("Asking the providers", async |runtime| {
+        let (providers, mut offered) = (state.all::<Provider>().filter(Provider::enabled), Vec::new());
+        for listed in join_all(providers.map(async |provider| runtime.models_of(&provider).await)).await {
             offered.extend(listed.models.iter().map(|model| format!("{}/{}", listed.provider, model.id)));
             if let Some(error) = listed.error.filter(|_| listed.models.is_empty()) {
                 output::note(&format!("{} lists no models: {error}", listed.provider));

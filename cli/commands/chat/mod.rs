@@ -16,10 +16,11 @@ use self::editor::Editor;
 pub(crate) use self::slash::built_in_names;
 use crate::attachment;
 use crate::context::{Context, is_interactive};
-use crate::conversation::{ConversationArgs, ctrl_c};
+use crate::conversation::ConversationArgs;
 use crate::failure::{Failure, Outcome, Status};
 use crate::frontend::{Display, Shape, recall};
 use crate::output::{self, BOLD, DIM};
+use crate::signals::ctrl_c;
 
 /// How much of a resumed conversation is shown again.
 const MESSAGES_RECALLED: usize = 6;
@@ -112,9 +113,9 @@ impl Chat<'_> {
             let recalled = &earlier[earlier.len().saturating_sub(MESSAGES_RECALLED)..];
             return output::print(&format!("\n{}", recall::draw(recalled).trim_end_matches('\n').to_owned() + "\n"));
         }
-        let display = Display::new(Shape::Text);
         if profile.agent.fresh_greeting() {
             output::tell("\n");
+            let display = Display::new(Shape::Text);
             let outcome = self.session.greet(&display, ctrl_c()).await;
             settle(&display, outcome.error)
                 .err()

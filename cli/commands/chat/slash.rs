@@ -8,10 +8,10 @@ use osaurus_schema::{EcoString, Section, text};
 
 use super::{Chat, Next, announce, settle};
 use crate::attachment;
-use crate::conversation::ctrl_c;
 use crate::failure::{Failure, Outcome};
 use crate::frontend::{Display, Shape};
 use crate::output::{self, BOLD, DIM};
+use crate::signals::ctrl_c;
 
 const BUILT_IN: [(&str, &str); 8] = [
     ("agent NAME", "Start a new conversation with another agent"),

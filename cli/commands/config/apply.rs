@@ -4,9 +4,10 @@ use osaurus_store::Origin;
 
 use crate::change::ChangeArgs;
 use crate::context::Context;
-use crate::documents::{self, DocumentArgs, PolicyArgs, Read};
+use crate::documents::{self, DocumentArgs, Read};
 use crate::failure::{Failure, Outcome};
 use crate::pins::PinArgs;
+use crate::schemas::PolicyArgs;
 
 const COMMAND: &str = "config apply";
 

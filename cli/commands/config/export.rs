@@ -10,6 +10,7 @@ use super::DocumentFormat;
 use crate::commands::skill;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files;
 use crate::output;
 
 #[derive(Args, Debug)]
@@ -62,10 +63,10 @@ impl ExportArgs {
             let needed = if export.files.is_empty() { folder.clone() } else { folder.join("prompts") };
             fs::create_dir_all(&needed).map_err(|error| Failure::cannot_write(&needed, &error))?;
             for (path, prompt) in &export.files {
-                output::write_file(&output.with_file_name(path.as_str()), prompt)?;
+                files::write_file(&output.with_file_name(path.as_str()), prompt)?;
             }
         }
-        output::write_file(&output, &document)?;
+        files::write_file(&output, &document)?;
         if self.split.is_some() {
             let written = [output.display().to_string(), text::count(export.files.len(), "prompt file")];
             let skills = (skills > 0).then(|| text::count(skills, "skill folder"));

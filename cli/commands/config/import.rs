@@ -13,6 +13,7 @@ use crate::commands::chat;
 use crate::context::Context;
 use crate::documents;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files;
 use crate::output::{self, BOLD, DIM};
 
 const TOOLS: &str = "Claude Code, Claude Desktop, Cursor, VS Code, Codex, opencode or Gemini CLI";
@@ -93,11 +94,11 @@ impl ImportArgs {
             ));
         }
         if self.force || real.is_some_and(|real| !real.is_file()) {
-            return output::write_file(out, document);
+            return files::write_file(out, document);
         }
         let hint = "name a new file, or replace it with --force";
         let exists = || Failure::new(format!("{} already exists", out.display()), hint);
-        output::create_file(out, document)?.then_some(()).ok_or_else(exists)
+        files::create_file(out, document)?.then_some(()).ok_or_else(exists)
     }
 }
 

@@ -7,6 +7,7 @@ use osaurus_sources::skill::{Fetching, Lockfile, Pinning};
 use crate::context::Context;
 use crate::documents::{self, DocumentArgs};
 use crate::failure::{Outcome, Status};
+use crate::files;
 use crate::output;
 use crate::problems::Problems;
 
@@ -23,7 +24,7 @@ pub(crate) struct LockArgs {
 impl LockArgs {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         let pinning = if self.update { Pinning::Update } else { Pinning::Missing };
-        let options = self.documents.options(Some(Fetching { git: context.git(false), pinning, within: None }))?;
+        let options = self.documents.options(Some(Fetching { git: context.git(), pinning, within: None }))?;
         let (inputs, mut problems) = (self.documents.open()?, Problems::default());
         let named: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();
         let read = documents::read(inputs, &options, &mut problems)?;
@@ -36,7 +37,7 @@ impl LockArgs {
             let _ = writeln!(report, "✓ {}", text::one_line(&change.to_string()));
         }
         if lockfile.is_changed() {
-            output::write_file(&lockfile.path, &lockfile.write()?)?;
+            files::write_file(&lockfile.path, &lockfile.write()?)?;
         }
         output::print(&(report + if lockfile.is_changed() { "Wrote osaurus.lock.\n" } else { "No changes.\n" }))?;
         Ok(Status::Done)

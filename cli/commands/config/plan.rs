@@ -8,11 +8,12 @@ use osaurus_sources::{Options, Variables};
 
 use super::PlanFormat;
 use crate::context::Context;
-use crate::documents::{self, DocumentArgs, PolicyArgs, Read};
+use crate::documents::{self, DocumentArgs, Read};
 use crate::failure::{Failure, Outcome, Status};
-use crate::output;
+use crate::files;
 use crate::pins::PinArgs;
 use crate::problems::Problems;
+use crate::schemas::PolicyArgs;
 
 #[derive(Args, Debug)]
 pub(crate) struct PlanArgs {
@@ -75,7 +76,7 @@ impl PlanArgs {
                     "name another file",
                 ));
             }
-            output::write_file(
+            files::write_file(
                 path,
                 &SavedPlan::new(&planned, provenance.fill(context.origin("config plan"))).write()?,
             )?;

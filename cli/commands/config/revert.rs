@@ -4,8 +4,9 @@ use osaurus_applier::{Goal, Request};
 use super::diff::state_at;
 use crate::change::ChangeArgs;
 use crate::context::Context;
-use crate::documents::{PolicyArgs, while_observing};
+use crate::documents::while_observing;
 use crate::failure::Outcome;
+use crate::schemas::PolicyArgs;
 
 #[derive(Args, Debug)]
 pub(crate) struct RevertArgs {

@@ -5,7 +5,7 @@ use osaurus_schema::{State, text};
 use osaurus_store::Library;
 
 use crate::documents::DocumentArgs;
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Failure, Outcome};
 use crate::output;
 use crate::problems::Problems;
 
@@ -33,12 +33,9 @@ impl ValidateArgs {
         let warnings = problems.diagnostics.count(Severity::Warning);
         problems.report()?;
         match (warnings, text::count(warnings, "warning")) {
-            (0, _) => output::print("✓ valid\n")?,
-            (_, warnings) if self.strict => {
-                return Err(Failure::new(format!("found {warnings}, which --strict refuses"), ""));
-            }
-            (_, warnings) => output::print(&format!("✓ valid, with {warnings}\n"))?,
+            (0, _) => output::done("valid"),
+            (_, warnings) if self.strict => Err(Failure::new(format!("found {warnings}, which --strict refuses"), "")),
+            (_, warnings) => output::done(&format!("valid, with {warnings}")),
         }
-        Ok(Status::Done)
     }
 }

@@ -6,6 +6,7 @@ use crate::change::ChangeArgs;
 use crate::commands::entries;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::files;
 
 #[derive(Args, Debug)]
 pub(super) struct AddArgs {
@@ -70,10 +71,7 @@ pub(super) struct AddArgs {
 impl AddArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
         // The server will be started from other folders than this one.
-        let anchored = |path: &String| match std::path::absolute(path) {
-            Ok(whole) if !path.starts_with('~') => whole.to_string_lossy().into(),
-            _ => path.clone(),
-        };
+        let anchored = |path: &String| files::anchored(path.as_ref());
         let is_path = |command: &str| command.contains(std::path::is_separator) && self.working_directory.is_none();
         let entry = json!({
             "name": self.name,

@@ -9,9 +9,9 @@ use serde_json::{Map, Value};
 
 use super::SECTIONS;
 use crate::context::Context;
-use crate::conversation::ctrl_c;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
+use crate::signals::ctrl_c;
 
 #[derive(Args, Debug)]
 pub(super) struct CallArgs {
@@ -39,7 +39,7 @@ impl CallArgs {
                 r#"write them as '{"name": "value"}'"#,
             )
         })?;
-        let answer = context.with_runtime(async |runtime| {
+        let answer = context.waiting("Calling the tool", async |runtime| {
             tokio::select! {
                 () = ctrl_c() => Err(osaurus_runtime::RunError::Interrupted.into()),
                 answer = call(runtime, placement, &self.tool, arguments) => answer,
@@ -62,8 +62,7 @@ impl CallArgs {
 
 /// Naming the call is its approval, so only a denied tool is refused.
 async fn call(runtime: &Runtime, placement: Placement, tool: &str, arguments: Map<String, Value>) -> Outcome<Answer> {
-    let has_prefix =
-        runtime.state(SECTIONS, &[])?.all().any(|it: McpServer| tool.starts_with(&format!("{}_", it.id())));
+    let has_prefix = runtime.state(SECTIONS, &[])?.all().any(|it: McpServer| tool.starts_with(&*it.prefix()));
     let mut roster = runtime.shared_roster(placement, |prefix| !has_prefix || tool.starts_with(prefix)).await?;
     if let Some(found) = mcp::find(roster.tools(), tool) {
         return Ok(found.call(arguments).await?);

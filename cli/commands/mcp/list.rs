@@ -38,7 +38,7 @@ struct ServerSummary {
 
 impl ListArgs {
     pub(super) fn run(self, context: &Context, placement: Placement) -> Outcome {
-        let servers = context.with_runtime(async |runtime| {
+        let servers = context.waiting("Asking the servers", async |runtime| {
             let state = runtime.state(SECTIONS, &[])?;
             Ok(join_all(state.all().map(|keys| summarize(runtime, keys, placement))).await)
         })?;
@@ -99,7 +99,7 @@ struct ToolSummary {
 
 impl ToolsArgs {
     pub(super) fn run(self, context: &Context, placement: Placement) -> Outcome {
-        let tools: Vec<_> = context.with_runtime(async |runtime| {
+        let tools: Vec<_> = context.waiting("Asking the server", async |runtime| {
             let state = runtime.state(SECTIONS, &[])?;
             let (keys, grants) = (find(&state, &self.server)?, Runtime::shared_grants(&state));
             let Some(grant) = grants.servers.iter().find(|grant| grant.server.name == keys.name()) else {

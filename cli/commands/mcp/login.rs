@@ -1,11 +1,10 @@
 use clap::Args;
 use osaurus_runtime::mcp::LoginOptions;
-use osaurus_schema::text;
 
 use super::{SECTIONS, find};
 use crate::commands::secret;
 use crate::context::{Context, is_interactive};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Failure, Outcome};
 use crate::output;
 
 #[derive(Args, Debug)]
@@ -42,7 +41,7 @@ impl LoginArgs {
                 return Err(Failure::new("nobody is there to sign in", hint));
             }
             runtime.sign_in(&keys, options, client_secret, open).await?;
-            output::print(&format!("✓ {}: signed in\n", text::one_line(&keys.name()))).map(|()| Status::Done)
+            output::done(&format!("{}: signed in", keys.name()))
         })
     }
 }
@@ -65,5 +64,5 @@ pub(super) fn logout(context: &Context, server: &str) -> Outcome {
     let keys = find(&applier.observe()?.state, server)?;
     let had_one = keys.sign_in().map_or(Ok(false), |sign_in| applier.delete_secret(&sign_in.reference))?;
     let result = if had_one { "signed out" } else { "was not signed in" };
-    output::print(&format!("✓ {}: {result}\n", text::one_line(&keys.name()))).map(|()| Status::Done)
+    output::done(&format!("{}: {result}", keys.name()))
 }

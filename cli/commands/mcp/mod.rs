@@ -10,9 +10,9 @@ use osaurus_server::{Offer, gateway};
 
 pub(super) use self::login::sign_in;
 use super::entries;
+use crate::arguments::{SandboxArgs, tool_pattern};
 use crate::change::ChangeArgs;
 use crate::context::Context;
-use crate::conversation::{SandboxArgs, tool_pattern};
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
 
@@ -65,7 +65,12 @@ impl McpArgs {
                 output::note("serving MCP on standard input, as another app would start it; Ctrl-D ends it");
             }
             return context.with_runtime(async |runtime| {
-                let served = gateway::serve(runtime, Offer::new(placement, tools, allow, output::warn)).await;
+                let served = gateway::serve(
+                    runtime,
+                    Offer::new(placement, tools, allow, output::warn),
+                    (tokio::io::stdin(), tokio::io::stdout()),
+                )
+                .await;
                 let hint = "have an MCP client start this command; `osaurus mcp --help` shows the others";
                 served.map(|()| Status::Done).map_err(|error| Failure::new(error.to_string(), hint))
             });

@@ -4,13 +4,12 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use osaurus_applier::{Goal, Request};
 use osaurus_schema::{Document, Map, Section, Span, format, text};
 use osaurus_sources::skill::{Files, Package};
-use osaurus_store::Snapshot;
 
 use super::{Chosen, require, skill, stored, with_built_in};
-use crate::change::{Change, ChangeArgs};
+use crate::change::ChangeArgs;
+use crate::commands::entries::apply;
 use crate::context::{Context, is_interactive};
 use crate::failure::{Failure, Outcome};
 use crate::{documents, output, prompt};
@@ -114,10 +113,4 @@ impl Chosen {
         }
         apply(self.change.start(context), document, &snapshot, "skill delete")
     }
-}
-
-fn apply(change: Change<'_>, document: Document, snapshot: &Snapshot, command: &str) -> Outcome {
-    let (context, request) =
-        (change.context, Request { goal: Goal::Document { document, prune: false }, policy: None });
-    change.apply(&request, snapshot, || context.origin(command))
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use osaurus_schema::keys::Skill;
-use osaurus_schema::{Section, State, text};
+use osaurus_schema::{Section, State};
 use osaurus_sources::skill::Package;
 use osaurus_sources::skill::folder::{self, Permission};
 
@@ -53,7 +53,7 @@ impl ExportArgs {
             if let Some(excess) = package.excess() {
                 output::warn(&format!("{} {excess}, so it cannot be imported again", path.display()));
             }
-            output::print(&format!("✓ {}\n", text::one_line(&path.to_string_lossy())))?;
+            output::done(&path.to_string_lossy())?;
         }
         Ok(Status::Done)
     }

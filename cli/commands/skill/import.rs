@@ -1,7 +1,7 @@
 use clap::Args;
 use osaurus_schema::{name, text};
-use osaurus_sources::git::Remote;
-use osaurus_sources::skill::{Found, Import, Package};
+use osaurus_sources::git::GitError;
+use osaurus_sources::skill::{Found, Import, Package, SkillError};
 
 use super::edit;
 use crate::change::ChangeArgs;
@@ -29,13 +29,14 @@ pub(crate) struct ImportArgs {
 
 impl ImportArgs {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let import = Import {
-            git: &context.git(false),
-            wanted: self.wanted.as_deref(),
-            only: &self.only,
-            on_fetch: &|remote: &Remote| output::note(&format!("fetching {remote}")),
-        };
-        let Found { mut skills, others, unmatched, skipped, notes } = import.find(&self.from)?;
+        let import = Import { git: &context.git(), wanted: self.wanted.as_deref(), only: &self.only };
+        let Found { mut skills, others, unmatched, skipped, notes } =
+            import.find(&self.from).map_err(|error| match error {
+                SkillError::Git(GitError::NoSuchRef { .. }) => {
+                    Failure::new(error.to_string(), "name one with `--ref`; `git ls-remote` lists what it has")
+                }
+                _ => error.into(),
+            })?;
         skipped.iter().for_each(|error| output::warn(&format!("skipped: {error}")));
         notes.iter().for_each(|note| output::note(note));
         if let Some(wanted) = unmatched.first() {

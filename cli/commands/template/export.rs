@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::confirmation::Confirmation;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files;
 use crate::output;
 use crate::table::Listing;
 
@@ -41,7 +42,7 @@ impl ExportArgs {
         if path == Path::new("-") {
             return output::print(&file).map(|()| Status::Done);
         }
-        output::write_file(&path, &file)?;
+        files::write_file(&path, &file)?;
         let signed = key.map(|key| format!(", signed by {}", key.address())).unwrap_or_default();
         output::done(&format!("{}: written{signed}", path.display()))
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use futures_util::{StreamExt, stream};
-use osaurus_applier::{Goal, Request};
+use osaurus_applier::Request;
 use osaurus_planner::Plan;
 use osaurus_runtime::RunError;
 use osaurus_runtime::testing::{self, Ending, Live, Recording, Recordings, Suite};
@@ -20,12 +20,15 @@ use osaurus_store::Snapshot;
 
 use self::reading::Subject;
 use self::verdict::Verdict;
+use crate::arguments::{SandboxArgs, seconds, tool_pattern};
 use crate::context::{Context, is_interactive};
-use crate::conversation::{SandboxArgs, ctrl_c, seconds, tool_pattern};
 use crate::documents::{DocumentArgs, Read};
 use crate::failure::{Failure, Outcome};
+use crate::files;
 use crate::pins::PinArgs;
 use crate::problems::Problems;
+use crate::progress::Spinner;
+use crate::signals::ctrl_c;
 use crate::{change, output, prompt};
 
 #[derive(Args, Debug)]
@@ -101,7 +104,7 @@ impl TestArgs {
             (document, lockfile.is_some(), lockfile)
         };
         let all: Vec<_> = document.tests().collect();
-        let request = Request { goal: Goal::Document { document: document.clone(), prune: false }, policy: None };
+        let request = Request::from(document.clone());
         let alone = context.applier().plan(&request, &Snapshot::default(), &mut problems.diagnostics);
         let alone = alone.map_err(|error| problems.explain(error))?.plan;
         problems.report()?;
@@ -176,7 +179,9 @@ fn tidy(leftovers: &[PathBuf], deletes: bool) -> Outcome<()> {
     let shown: Vec<_> = leftovers.iter().map(|path| path.display()).collect();
     if deletes {
         for path in leftovers {
-            fs::remove_file(path).map_err(|error| Failure::cannot_write(path, &error))?;
+            let failed =
+                |error| Failure::new(format!("cannot delete {}: {error}", path.display()), "delete it by hand");
+            fs::remove_file(path).map_err(failed)?;
             output::note(&format!("deleted {}", path.display()));
         }
     } else if !leftovers.is_empty() {
@@ -207,8 +212,10 @@ impl Runner<'_> {
         let running = cases.iter().enumerate().map(|(place, case)| async move { (place, self.run(case).await) });
         let mut running = stream::iter(running).buffer_unordered(jobs.get());
         let (mut verdicts, mut early) = (Vec::new(), BTreeMap::new());
+        let spinner = Spinner::start(&format!("Running {}", text::count(cases.len(), "test")));
         while let Some((place, verdict)) = running.next().await {
             early.insert(place, verdict);
+            spinner.say(&format!("{} of {} done", verdicts.len() + early.len(), cases.len()));
             while let Some(verdict) = early.remove(&verdicts.len()) {
                 verdict.print()?;
                 verdicts.push(verdict);
@@ -250,6 +257,6 @@ impl Runner<'_> {
 }
 
 fn write(path: &Path, content: &str) -> Outcome<()> {
-    output::make_room(path)?;
-    output::write_file(path, content)
+    files::make_room(path)?;
+    files::write_file(path, content)
 }

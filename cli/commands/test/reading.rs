@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use osaurus_runtime::testing::{GitSkills, RecordingError, Recordings};
+use osaurus_runtime::testing::{GitSkills, Recordings};
 use osaurus_schema::Document;
 use osaurus_sources::skill::Lockfile;
 use osaurus_sources::{Input, Options};
@@ -69,10 +69,4 @@ fn usual_folder(inputs: &[Input]) -> PathBuf {
     let mut files = inputs.iter().filter(|input| input.path.is_some()).map(|input| Path::new(&input.name));
     let beside = files.clone().next().and_then(Path::parent).unwrap_or(Path::new(""));
     beside.join("recordings").join(files.next_back().and_then(Path::file_stem).unwrap_or("stdin".as_ref()))
-}
-
-impl From<RecordingError> for Failure {
-    fn from(error: RecordingError) -> Self {
-        Self::new(error.to_string(), error.hint())
-    }
 }

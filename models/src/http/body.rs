@@ -179,6 +179,6 @@ pub(super) async fn unless_silent<T>(limit: Option<Duration>, work: impl Future<
 }
 
 /// The innermost error says what happened; those around it only say what was being done.
-pub(super) fn root_cause(error: &dyn StdError) -> String {
+pub fn root_cause(error: &dyn StdError) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

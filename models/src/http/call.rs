@@ -11,7 +11,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::body::{Body, unless_silent};
-use super::network::{Pool, is_loopback, transport_cause};
+use super::network::{Pool, is_this_machine, transport_cause};
 use super::rejection::status_error;
 use super::reporter::Reporter;
 use crate::error::Failure;
@@ -93,7 +93,7 @@ impl Call {
             Failure::lasting(Error::Tls, detail)
         } else if error.is_connect() {
             // A server on this machine is either running or not; waiting would only delay the message.
-            Failure { transient: !is_loopback(&self.url), ..Failure::lasting(Error::Unreachable, detail) }
+            Failure { transient: !is_this_machine(&self.url), ..Failure::lasting(Error::Unreachable, detail) }
         } else {
             Failure::transient(Error::CutStream, detail)
         }

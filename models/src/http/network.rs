@@ -65,7 +65,7 @@ impl Network {
 
     fn proxy_setting(&self, url: &Url) -> Option<&str> {
         let proxy = if url.scheme() == "https" { &self.https_proxy } else { &self.http_proxy };
-        proxy.as_ref().filter(|_| !is_loopback(url)).map(ExposeSecret::expose_secret)
+        proxy.as_ref().filter(|_| !is_this_machine(url)).map(ExposeSecret::expose_secret)
     }
 
     fn build(
@@ -177,7 +177,8 @@ impl fmt::Debug for Pool {
     }
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
+/// Wider than the hosts that may get a key in the clear, since a wrong yes here only skips a proxy or a retry.
+pub(super) fn is_this_machine(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),

@@ -1,7 +1,7 @@
 //! Checks a document's tests against the state that they would run in.
 
 use osaurus_schema::diagnostic::Severity;
-use osaurus_schema::grants::{BUILTIN_TOOLS, pattern};
+use osaurus_schema::grants::{BUILTIN_TOOLS, TOOL_LOAD, pattern};
 use osaurus_schema::keys::{McpServer, TestCase};
 use osaurus_schema::name::DEFAULT_AGENT;
 use osaurus_schema::section::Rules;
@@ -16,7 +16,7 @@ impl Merge<'_> {
         if cases.is_empty() {
             return;
         }
-        let prefixes: Vec<_> = self.after.all::<McpServer>().map(|server| format!("{}_", server.id())).collect();
+        let prefixes: Vec<_> = self.after.all::<McpServer>().map(|server| server.prefix()).collect();
         for case in &cases {
             self.check_test(case);
             self.check_idle(case);
@@ -70,11 +70,11 @@ impl Merge<'_> {
     }
 
     /// A mistyped name under `never_calls` would pass for ever. It only warns, since agents can save tools of their own.
-    fn check_tool_names(&mut self, case: &Map, prefixes: &[String]) {
+    fn check_tool_names(&mut self, case: &Map, prefixes: &[ecow::EcoString]) {
         let listed = ["calls", "never_calls"].into_iter().filter_map(|key| case.at(&["expect", key])?.as_list());
         let listed = listed.flatten().filter_map(|item| Some((item.as_text()?, item.span)));
         let canned = case.get("tool_results").and_then(Value::as_map).into_iter().flat_map(Map::iter);
-        let builtin = || BUILTIN_TOOLS.iter().map(|(name, _)| *name).chain(["tool_load"]);
+        let builtin = || BUILTIN_TOOLS.iter().map(|(name, _)| *name).chain([TOOL_LOAD]);
         for (tool, span) in listed.chain(canned.map(|(tool, result)| (tool, result.span))) {
             if builtin().any(|name| pattern::matches(tool, name))
                 || prefixes.iter().any(|prefix| pattern::reaches(tool, prefix))

@@ -114,7 +114,7 @@ pub(super) fn holdings(grants: &Grants, other: Option<&Grants>, names: &Names) -
 impl Item {
     fn ability(&self) -> Option<Ability> {
         let Self::Tool(tool) = self else { return None };
-        BUILTIN_TOOLS.iter().find(|(name, _)| name == tool).map(|(_, ability)| *ability)
+        Ability::of(tool)
     }
 
     /// For one of a server's tools, that server.

@@ -66,7 +66,7 @@ impl Team<'_> {
             // Somebody else's agent can say whatever a web page can.
             parent.hold(Holds { web_content: true, private_data: false })?;
         }
-        let (mut transcript, mut window) = (Transcript::new(false), Window::default());
+        let (mut transcript, mut window) = (Transcript::unsaved(Vec::new()), Window::default());
         let mut turn = Turn::new(&worker, &mut transcript, &mut window);
         let result = parent.run.within(budgets.time, turn.answer(Message::user(input))).await;
         let outcome = turn.finish(result);

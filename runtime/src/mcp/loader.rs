@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{ServerTool, find};
 
-pub(super) const NAME: &str = "tool_load";
+pub(super) const NAME: &str = osaurus_schema::grants::TOOL_LOAD;
 const DESCRIPTION: &str = "Load tools by name, to see what they do and to call them. You can load:";
 /// Past this many bytes of names, each server's prefix is said only once.
 const ROOM_FOR_FULL_NAMES: usize = 6000;

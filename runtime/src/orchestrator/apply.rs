@@ -24,9 +24,6 @@ pub(super) fn apply(worker: &Worker<'_>, request: &Request, mut planned: Planned
         let advice = "Leave `owner` out, or have the user run `osaurus config apply --take-over`.";
         return Err(ToolError::Failed(format!("{} {advice}", plan.take_overs().join(" "))));
     }
-    if let Some(refusal) = plan.named_file() {
-        return Err(ToolError::Failed(refusal));
-    }
     if !plan.is_empty() {
         let needs_a_person = plan.is_high_risk() || !plan.new_secrets().is_empty();
         seek_consent(worker, plan, needs_a_person)?;

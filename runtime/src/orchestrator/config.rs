@@ -111,6 +111,7 @@ impl Config<'_> {
         let request = Request { goal: Goal::Document { document, prune }, policy: None };
         let applier = self.0.run.runtime.applier();
         match applier.plan(&request, &applier.observe().map_err(RunError::from)?, &mut diagnostics) {
+            Ok(planned) if let Some(refusal) = planned.plan.named_file() => Err(ToolError::Failed(refusal)),
             Ok(planned) => Ok((request, planned, describe(&diagnostics, &sources))),
             Err(ApplyError::Invalid(found)) => Err(invalid(&found)),
             Err(error) => Err(RunError::from(error).into()),

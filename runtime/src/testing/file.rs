@@ -1,7 +1,7 @@
 //! Recordings on disk: a YAML file for each test, in one folder for each document.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -109,9 +109,7 @@ fn file_name(test: &str) -> String {
 }
 
 fn read_text(path: &Path) -> Result<String, FileError> {
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|source| FileError::Unreadable { name: name.clone(), source })?;
-    osaurus_sources::read_text(file, &name)
+    Ok(osaurus_sources::Input::open(path)?.text)
 }
 
 fn read_file<T: Serialize + DeserializeOwned>(path: &Path) -> Result<T, RecordingError> {

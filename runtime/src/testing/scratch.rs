@@ -31,19 +31,15 @@ pub(super) struct Plot {
 impl Scratch {
     /// `changes` lead from an empty store to the document.
     pub(super) fn new(changes: &[Change]) -> Result<Self, StoreError> {
-        let root = tempfile::Builder::new()
-            .prefix("osaurus-test-")
-            .tempdir()
-            .map_err(failed(Path::new("a temporary folder")))?;
+        let root = tempfile::Builder::new().prefix("osaurus-test-").tempdir().map_err(StoreError::Scratch)?;
         // This also makes the folder private.
         let store = Store::open_or_create(root.path())?;
         let transaction = store.write()?;
         // The applier would also copy secrets, and make a key for them.
         transaction.record(&changes.iter().map(with_lasting_id).collect::<Vec<_>>(), &Origin::default(), &[])?;
         transaction.commit()?;
+        let original = store.path().to_owned();
         drop(store);
-        let mut files = fs::read_dir(&root).map_err(failed(root.path()))?.flatten().map(|entry| entry.path());
-        let original = files.find(|path| path.extension().is_some_and(|it| it == "sqlite")).unwrap_or_default();
         Ok(Self { original, spares: RefCell::default(), root })
     }
 

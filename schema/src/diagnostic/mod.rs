@@ -10,7 +10,7 @@ pub use self::excerpt::Excerpt;
 pub use self::source_map::{FileId, SourceMap};
 
 /// How many errors, and how many warnings, are kept in full. The rest are only counted.
-pub const MOST_SHOWN: usize = 100;
+pub(crate) const MOST_SHOWN: usize = 100;
 
 /// A range of bytes in one file of a [`SourceMap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

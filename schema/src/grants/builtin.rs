@@ -24,6 +24,11 @@ pub enum Ability {
 }
 
 impl Ability {
+    /// `None` for a tool that is not built in.
+    pub fn of(tool: &str) -> Option<Self> {
+        BUILTIN_TOOLS.iter().find(|(name, _)| *name == tool).map(|(_, ability)| *ability)
+    }
+
     /// Whether it is only for runs that the user starts on this machine.
     pub fn is_local(self) -> bool {
         matches!(
@@ -32,6 +37,9 @@ impl Ability {
         )
     }
 }
+
+/// Comes with MCP servers that have many tools, and so needs no ability.
+pub const TOOL_LOAD: &str = "tool_load";
 
 pub const BUILTIN_TOOLS: &[(&str, Ability)] = &[
     ("get_current_time", Ability::Basic),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use ecow::{EcoString, eco_format};
+use ecow::EcoString;
 
 use super::builtin::Abilities;
 use super::{Ability, Folder, Global, Grantee, Grants, Server, ServerGrant, pattern};
@@ -32,7 +32,7 @@ impl<'a> Grantor<'a> {
         let servers = state.all::<McpServer>().filter(McpServer::enabled).map(|server| {
             let shared = Server {
                 name: server.name(),
-                prefix: eco_format!("{}_", server.id()),
+                prefix: server.prefix(),
                 disabled_tools: server.disabled_tools(),
                 secrets: secret::stated(Section::McpServers, server.map()),
             };

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ecow::EcoString;
 
 use self::builtin::Abilities;
-pub use self::builtin::{Ability, BUILTIN_TOOLS};
+pub use self::builtin::{Ability, BUILTIN_TOOLS, TOOL_LOAD};
 pub use self::grantor::Grantor;
 use crate::SecretRef;
 use crate::keys::{Agent, Approvals, ChildTools, Policy, Sandbox, Skill, ToolApprovals};
@@ -91,7 +91,7 @@ pub struct Grants {
 impl Grants {
     /// What a call of a built-in tool gets. Any other name is denied.
     pub fn access(&self, tool: &str) -> Access {
-        let Some(&(_, ability)) = BUILTIN_TOOLS.iter().find(|(name, _)| *name == tool) else { return Access::Denied };
+        let Some(ability) = Ability::of(tool) else { return Access::Denied };
         if ability == Ability::SpawnBatches && self.is_listed(tool) {
             return self.batch_access();
         }

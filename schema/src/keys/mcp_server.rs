@@ -75,6 +75,13 @@ choice! {
     }
 }
 
+impl McpServer {
+    /// What the names of its tools start with.
+    pub fn prefix(&self) -> Text {
+        self.id() + "_"
+    }
+}
+
 fn id_from_name(server: &Map) -> Option<Text> {
     Some(name::ascii_words(&McpServer::of(server).name(), "_")).filter(|id| !id.is_empty())
 }

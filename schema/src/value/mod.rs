@@ -54,7 +54,7 @@ impl Value {
     }
 
     #[expect(clippy::cast_precision_loss, reason = "the ranges of numeric keys are far below 2^53")]
-    pub fn as_number(&self) -> Option<f64> {
+    pub(crate) fn as_number(&self) -> Option<f64> {
         match self.kind {
             Kind::Integer(number) => Some(number as f64),
             Kind::Float(number) => Some(number),

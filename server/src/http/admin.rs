@@ -109,10 +109,12 @@ impl Change {
         let document = osaurus_sources::load_pasted(&self.yaml, &mut sources, &mut diagnostics);
         let document = document.ok_or_else(|| ApiError::invalid_document(diagnostics.lines(&sources)))?;
         let request = Request { goal: Goal::of(document, self.prune, self.take_over), policy: None };
-        let planned = applier.plan(&request, &applier.observe()?, &mut diagnostics).map_err(|error| match error {
-            ApplyError::Invalid(found) => ApiError::invalid_document(found.lines(&sources)),
-            error => error.into(),
-        })?;
+        let mut planned =
+            applier.plan(&request, &applier.observe()?, &mut diagnostics).map_err(|error| match error {
+                ApplyError::Invalid(found) => ApiError::invalid_document(found.lines(&sources)),
+                error => error.into(),
+            })?;
+        planned.plan.intent.notes.extend(diagnostics.lines(&sources));
         planned.plan.named_file().map_or(Ok((request, planned)), |issue| Err(ApiError::invalid_document(vec![issue])))
     }
 }

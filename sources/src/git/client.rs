@@ -21,6 +21,8 @@ pub struct Client {
     pub is_offline: bool,
     /// Somebody is there to type a password or accept a host key.
     pub may_prompt: bool,
+    /// Hears of each repository before it is downloaded.
+    pub on_fetch: fn(&Remote),
 }
 
 impl Client {
@@ -32,6 +34,7 @@ impl Client {
         if self.is_offline {
             return Err(GitError::Offline { remote: remote.to_string() });
         }
+        (self.on_fetch)(remote);
         // Only a fetch tells which hash the other side uses.
         match self.fetch_as(Hash::Sha1, remote) {
             Err(GitError::Fetch { reason, .. }) if reason.contains("mismatched algorithms") => {

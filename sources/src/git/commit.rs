@@ -74,7 +74,7 @@ impl Commit {
     }
 
     /// The files at or under `paths`, or without any, every file. Submodules are left out.
-    pub fn blobs(&self, paths: &[&str]) -> Result<Vec<Blob>, GitError> {
+    pub(crate) fn blobs(&self, paths: &[&str]) -> Result<Vec<Blob>, GitError> {
         let list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--long", "--full-tree", &self.id, "--"];
         let listing = self.ask(&[&list, paths].concat(), "")?;
         if listing.len() as u64 > LONGEST_LISTING {

@@ -31,7 +31,7 @@ impl Remote {
     }
 
     /// Git's own rule: anything else is a path, as is `C:\team` on Windows.
-    pub fn is_url(text: &str) -> bool {
+    pub(crate) fn is_url(text: &str) -> bool {
         text.split_once(':').is_some_and(|(start, _)| !start.contains('/')) && !Path::new(text).is_absolute()
     }
 

@@ -40,6 +40,7 @@ impl SkillError {
     pub fn hint(&self) -> String {
         match self {
             Self::File(error) => error.hint(),
+            Self::Git(GitError::TooLarge { .. }) => "keep the skill in a smaller repository, or in a folder",
             Self::Git(error) => error.hint(),
             Self::NoSkill { .. } => "name the folder that holds the skill's SKILL.md",
             Self::NoSuchSource { .. } => "check the path; a skill is a SKILL.md, its folder, a .json or a .zip",

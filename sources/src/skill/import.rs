@@ -17,20 +17,13 @@ use crate::{read_bytes, read_text};
 /// The folders that the Agent Skills format suggests beside a `SKILL.md`.
 const USUAL_FOLDERS: [&str; 3] = ["assets", "references", "scripts"];
 
+#[derive(Debug)]
 pub struct Import<'a> {
     pub git: &'a Client,
     /// The branch, tag or commit of a repository.
     pub wanted: Option<&'a str>,
     /// The names of the skills or plugins to take. Empty is all.
     pub only: &'a [String],
-    /// Hears of each repository before it is fetched.
-    pub on_fetch: &'a dyn Fn(&Remote),
-}
-
-impl std::fmt::Debug for Import<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Import").finish_non_exhaustive()
-    }
 }
 
 #[derive(Debug, Default)]
@@ -66,7 +59,6 @@ impl Import<'_> {
     }
 
     fn fetch(&self, remote: &Remote) -> Result<Tree, SkillError> {
-        (self.on_fetch)(remote);
         Tree::of_commit(self.git.fetch(remote)?, remote)
     }
 

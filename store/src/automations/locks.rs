@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use osaurus_schema::text;
 
-use crate::open::{create_private_folder, io_error, private_file};
+use crate::files::{create_private_folder, io_error, private_file};
 use crate::{Store, StoreError};
 
 /// Held until it is dropped.

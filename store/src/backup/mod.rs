@@ -18,7 +18,7 @@ pub use self::restore::{Present, Restore};
 pub(crate) use self::scratch::sweep;
 use crate::StoreError;
 use crate::belongings::{ARTIFACTS, BROWSERS, DATABASES, HOMES, SAVED_TOOLS, SERVERS, UNDO};
-use crate::open::io_error;
+use crate::files::io_error;
 
 const FORMAT: u32 = 1;
 /// The archive's first file.

@@ -21,7 +21,8 @@ use super::{BackupError, FORMAT, KINDS, MANIFEST, Manifest, unpack, work_folders
 use crate::Store;
 use crate::belongings::{DATABASE_FILE, DATABASES};
 use crate::copies::copy_database;
-use crate::open::{FILE_NAME, LOCK_NAME, io_error, private_file, sync_folder};
+use crate::files::{io_error, private_file, sync_folder};
+use crate::open::{FILE_NAME, LOCK_NAME};
 use crate::waiting::{LOCK_WAIT, wait_for_file};
 
 /// A larger file that takes next to no room, as `truncate -s 1T` makes, would stall every backup.

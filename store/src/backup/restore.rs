@@ -12,7 +12,8 @@ use super::scratch::Scratch;
 use super::unpack::{Unpacked, unpack};
 use super::{Access, BackupError, Effects, KINDS, LEFT_OUT, work_folders};
 use crate::copies::copy_database;
-use crate::open::{FILE_NAME, LOCK_NAME, create_private_folder, io_error, lock, sync_folder};
+use crate::files::{create_private_folder, io_error, lock, sync_folder};
+use crate::open::{FILE_NAME, LOCK_NAME};
 use crate::{Store, StoreError};
 
 /// Holds a data folder for each restore, with what that replaced.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::open::{create_private_folder, lock};
+use crate::files::{create_private_folder, lock};
 
 const PREFIX: &str = ".osaurus-unfinished-";
 const LOCK: &str = "in-use";

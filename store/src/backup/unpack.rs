@@ -8,7 +8,8 @@ use flate2::read::GzDecoder;
 use tar::{Archive, Entries, Entry};
 
 use super::{BackupError, FORMAT, KINDS, MANIFEST, Manifest, is_id};
-use crate::open::{FILE_NAME, create_private_folder, io_error, private_file};
+use crate::files::{create_private_folder, io_error, private_file};
+use crate::open::FILE_NAME;
 use crate::{Store, StoreError};
 
 const LONGEST_MANIFEST: u64 = 64 << 10;

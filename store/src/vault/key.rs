@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Environment;
+use crate::files::{create_private_folder, lock};
 use crate::keyring::{self, KeyringError};
-use crate::open::{create_private_folder, lock};
 
 const VARIABLE: &str = "OSAURUS_VAULT_KEY";
 /// The key is hashed, not stretched, so it must be too long to guess.

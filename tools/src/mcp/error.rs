@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::io;
 
-use osaurus_models::transport_cause;
+use osaurus_models::{root_cause, transport_cause};
 use osaurus_schema::text;
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
@@ -171,9 +171,4 @@ impl From<AuthError> for McpError {
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| (*error).source())
-}
-
-/// The outer layers say little, and repeat the URL.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
 }

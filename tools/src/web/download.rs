@@ -1,10 +1,9 @@
 //! A URL's bytes, with the address rules applied at each redirect.
 
-use std::error::Error;
 use std::io::Read;
 
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
-use osaurus_models::{Network, NetworkError};
+use osaurus_models::{Network, NetworkError, transport_cause};
 use reqwest::header::{self, HeaderName};
 use reqwest::{Response, StatusCode};
 use url::Url;
@@ -36,9 +35,7 @@ pub enum DownloadError {
 /// Keeps the innermost cause, which is the one that helps, and holds no URL.
 impl From<reqwest::Error> for DownloadError {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-        Self::Connection(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Connection(transport_cause(&error.without_url()))
     }
 }
 

@@ -12,6 +12,7 @@ use osaurus_sources::{Input, Options, Variables};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files;
 use crate::problems::Problems;
 use crate::{documents, output};
 
@@ -50,8 +51,8 @@ impl InitArgs {
         ];
         for (name, content) in files {
             let path = self.shown(name);
-            output::make_room(&path)?;
-            if output::create_file(&path, &content)? {
+            files::make_room(&path)?;
+            if files::create_file(&path, &content)? {
                 output::done(&format!("wrote {}", path.display()))?;
             } else {
                 output::note(&format!("kept {}, which exists already", path.display()));

@@ -11,21 +11,22 @@ use osaurus_sources::{Input, Options, Variables};
 use osaurus_store::sync::Source;
 
 use super::SyncArgs;
-use super::memory::Memory;
+use super::remembered::Remembered;
 use super::source::describe;
 use crate::context::Context;
-use crate::documents::{self, PolicyArgs, Read, VariableArgs};
+use crate::documents::{self, Read, VariableArgs};
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, BOLD};
 use crate::problems::Problems;
+use crate::schemas::PolicyArgs;
 
 impl SyncArgs {
     fn follower(&self, context: &Context) -> Follower {
         Follower::new(self.pins.fetching(context).git)
     }
 
-    pub(super) fn fetch(&self, memory: &Memory<'_>, remote: &Remote, source: &Source) -> Outcome<Commit> {
-        let (follower, last) = (self.follower(memory.context), memory.last_commit(source));
+    pub(super) fn fetch(&self, remembered: &Remembered<'_>, remote: &Remote, source: &Source) -> Outcome<Commit> {
+        let (follower, last) = (self.follower(remembered.context), remembered.last_commit(source));
         let commit = follower.latest(remote, last).map_err(|error| match error {
             GitError::NoSuchRef { .. } if source.r#ref.is_none() => Failure::new(
                 format!("{remote} has no default branch"),

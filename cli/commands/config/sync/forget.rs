@@ -6,7 +6,7 @@ use osaurus_store::sync::Synced;
 use osaurus_store::{Origin, Store};
 use serde_json::json;
 
-use super::memory::Memory;
+use super::remembered::Remembered;
 use super::source::{self, describe};
 use super::{COMMAND, SyncArgs};
 use crate::context::Context;
@@ -17,13 +17,13 @@ impl SyncArgs {
     /// Fetches nothing, since the repository may be gone.
     pub(super) fn forget(&self, context: &Context, url: &str) -> Outcome {
         let (remote, files) = (source::remote(context, url, None)?, self.source.files());
-        let memory = Memory::open(context, !self.change.is_dry_run())?;
+        let remembered = if self.change.is_dry_run() { Remembered::read(context) } else { Remembered::lock(context) }?;
         let is_meant = |Synced { source, .. }: &&Synced| {
             source.repository == remote.identity() && (files.is_empty() || source.files == files)
         };
-        let meant: Vec<_> = memory.sources.iter().filter(is_meant).collect();
+        let meant: Vec<_> = remembered.sources.iter().filter(is_meant).collect();
         if meant.is_empty() {
-            let names: Vec<_> = memory.sources.iter().map(|synced| describe(&synced.source)).collect();
+            let names: Vec<_> = remembered.sources.iter().map(|synced| describe(&synced.source)).collect();
             let hint =
                 if names.is_empty() { "none is".into() } else { format!("these are: {}", text::some_of(&names, 8)) };
             return Err(Failure::new(format!("no such source of {remote} is remembered"), hint));

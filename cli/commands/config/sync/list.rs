@@ -4,7 +4,7 @@ use osaurus_store::sync::Synced;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::memory::Memory;
+use super::remembered::Remembered;
 use super::source::{describe, options};
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -34,7 +34,7 @@ impl Serialize for Listed {
 }
 
 pub(super) fn print(context: &Context, json: bool) -> Outcome {
-    let sources: Vec<_> = Memory::open(context, false)?.sources.into_iter().map(Listed).collect();
+    let sources: Vec<_> = Remembered::read(context)?.sources.into_iter().map(Listed).collect();
     let row = |Listed(Synced { source, commit, owner, time }): &Listed| {
         // The source comes last, where no cell is cut short.
         let source = [describe(source)].into_iter().chain(options(source)).collect::<Vec<_>>().join(" ");

@@ -3,7 +3,7 @@
 mod fetch;
 mod forget;
 mod list;
-mod memory;
+mod remembered;
 mod setup;
 mod source;
 
@@ -17,7 +17,7 @@ use osaurus_store::Origin;
 use osaurus_store::sync::{Source, Synced};
 use serde_json::json;
 
-use self::memory::Memory;
+use self::remembered::Remembered;
 use self::source::{SourceArgs, describe};
 use crate::change::ChangeArgs;
 use crate::context::{Context, is_interactive};
@@ -102,13 +102,14 @@ impl SyncArgs {
             return self.forget(context, url);
         }
         let named = self.source.named(context, self.change.is_dry_run())?;
-        let mut memory = Memory::open(context, !self.change.is_dry_run())?;
+        let mut remembered =
+            if self.change.is_dry_run() { Remembered::read(context) } else { Remembered::lock(context) }?;
         let ended = match named {
-            Some((remote, source)) => vec![Ok(self.sync_named(&mut memory, &remote, source)?)],
-            None => self.sync_all(&mut memory)?,
+            Some((remote, source)) => vec![Ok(self.sync_named(&mut remembered, &remote, source)?)],
+            None => self.sync_all(&mut remembered)?,
         };
         // The next sync need not wait for somebody to find their keys.
-        drop(memory);
+        drop(remembered);
 
         let (count, mut statuses, mut plans, mut failed) = (ended.len(), Vec::new(), Vec::new(), Vec::new());
         for ended in ended {
@@ -133,8 +134,8 @@ impl SyncArgs {
         }
     }
 
-    fn sync_named(&self, memory: &mut Memory<'_>, remote: &Remote, source: Source) -> Outcome<Ended> {
-        let ended = self.sync(memory, remote, source)?;
+    fn sync_named(&self, remembered: &mut Remembered<'_>, remote: &Remote, source: Source) -> Outcome<Ended> {
+        let ended = self.sync(remembered, remote, source)?;
         if remote.has_login() && matches!(ended, Ended::Applied(_)) {
             output::note("the URL's login is not remembered, so a bare `osaurus config sync` needs git to know it");
         }
@@ -142,21 +143,21 @@ impl SyncArgs {
     }
 
     /// One source's failure holds up no other. It is reported at once, and leaves the source's name.
-    fn sync_all(&self, memory: &mut Memory<'_>) -> Outcome<Vec<Result<Ended, String>>> {
-        let sources: Vec<_> = memory.sources.iter().map(|synced| synced.source.clone()).collect();
+    fn sync_all(&self, remembered: &mut Remembered<'_>) -> Outcome<Vec<Result<Ended, String>>> {
+        let sources: Vec<_> = remembered.sources.iter().map(|synced| synced.source.clone()).collect();
         if sources.is_empty() {
-            let message = format!("no source is remembered in {}", memory.context.data_folder.display());
+            let message = format!("no source is remembered in {}", remembered.context.data_folder.display());
             return Err(Failure::new(message, "name one: `osaurus config sync GIT_URL`"));
         }
         let mut ended = Vec::new();
         for source in sources {
             // An earlier one may have taken its place.
-            if memory.last(&source).is_none() {
+            if remembered.last(&source).is_none() {
                 continue;
             }
             let (name, remote) =
-                (describe(&source), source::remote(memory.context, &source.url, source.r#ref.as_deref()));
-            ended.push(remote.and_then(|remote| self.sync(memory, &remote, source)).map_err(|failure| {
+                (describe(&source), source::remote(remembered.context, &source.url, source.r#ref.as_deref()));
+            ended.push(remote.and_then(|remote| self.sync(remembered, &remote, source)).map_err(|failure| {
                 failure.report();
                 name
             }));
@@ -164,12 +165,12 @@ impl SyncArgs {
         Ok(ended)
     }
 
-    fn sync(&self, memory: &mut Memory<'_>, remote: &Remote, mut source: Source) -> Outcome<Ended> {
-        let context = memory.context;
+    fn sync(&self, remembered: &mut Remembered<'_>, remote: &Remote, mut source: Source) -> Outcome<Ended> {
+        let context = remembered.context;
         // A command that leaves the flag out must not switch the check off.
-        source.verify_signature |= self.verify_signature || memory.verifies(&source);
+        source.verify_signature |= self.verify_signature || remembered.verifies(&source);
         source.locked |= self.pins.is_locked();
-        let commit = self.fetch(memory, remote, &source)?;
+        let commit = self.fetch(remembered, remote, &source)?;
 
         let mut change = self.change.start(context);
         change.take_over = self.take_over;
@@ -185,13 +186,13 @@ impl SyncArgs {
         }
         let synced = Synced { source, commit: commit.id, owner, time: Timestamp::now() };
         if !self.take_over {
-            memory.admit(&synced, self.source.is_named())?;
+            remembered.admit(&synced, self.source.is_named())?;
         }
-        if let Some(source) = memory.guarded(&synced) {
+        if let Some(source) = remembered.guarded(&synced) {
             output::note("the source that this replaces has a signature check or a policy, which holds here too");
-            return self.sync(memory, remote, source);
+            return self.sync(remembered, remote, source);
         }
-        memory.say_what_stops(&synced);
+        remembered.say_what_stops(&synced);
 
         let (request, snapshot) =
             (Request { goal: Goal::of(document, self.prune, self.take_over), policy }, context.applier().observe()?);
@@ -202,9 +203,9 @@ impl SyncArgs {
             return Ok(Ended::Planned(if has_drift { Status::Drift } else { Status::Done }));
         }
         let agreed = change.confirm(planned, &snapshot)?;
-        if !memory.take_turn()? {
+        if !remembered.take_turn()? {
             // Another first sync was quicker, and may have seen a later commit.
-            return self.sync(memory, remote, synced.source);
+            return self.sync(remembered, remote, synced.source);
         }
         let origin = || Origin {
             files: synced.source.files.clone(),
@@ -214,8 +215,8 @@ impl SyncArgs {
             ..context.origin(COMMAND)
         };
         let applied = change.commit(&request, agreed, &snapshot, origin)?;
-        memory.former_owner(&synced).inspect(|former| warn_of_orphans(former, &applied.plan));
-        memory.keep(&synced)?;
+        remembered.former_owner(&synced).inspect(|former| warn_of_orphans(former, &applied.plan));
+        remembered.keep(&synced)?;
         Ok(Ended::Applied(Box::new(applied.plan)))
     }
 }

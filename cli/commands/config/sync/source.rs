@@ -8,8 +8,9 @@ use osaurus_store::sync::Source;
 
 use crate::commands::config::init::DOCUMENT;
 use crate::context::Context;
-use crate::documents::{PolicyArgs, VariableArgs};
+use crate::documents::VariableArgs;
 use crate::failure::{Failure, Outcome};
+use crate::schemas::PolicyArgs;
 
 #[derive(Args, Debug)]
 pub(super) struct SourceArgs {

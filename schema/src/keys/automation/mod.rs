@@ -52,7 +52,7 @@ choice! {
 
 impl SourceKind {
     /// The section in which the apps list automations of this kind, with the source's keys in each entry.
-    pub fn app_section(self) -> &'static str {
+    pub(crate) fn app_section(self) -> &'static str {
         match self {
             Self::Schedule => "schedules",
             Self::Folder => "watchers",

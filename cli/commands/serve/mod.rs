@@ -1,23 +1,17 @@
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+mod detach;
 
 use clap::Args;
 use osaurus_runtime::Runtime;
 use osaurus_runtime::mcp::Placement;
 use osaurus_schema::text;
 use osaurus_server::http::{self, Presence, Settings};
-use osaurus_store::{create_private_folder, private_file};
 use url::Url;
 
+use crate::arguments::{SandboxArgs, tool_pattern};
 use crate::context::Context;
-use crate::conversation::{SandboxArgs, ctrl_c, tool_pattern};
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
-
-const LOG: &str = "server.log";
-/// A longer log is set aside at the next start.
-const LONGEST_LOG: u64 = 1 << 20;
+use crate::signals::termination;
 
 #[derive(Args, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
@@ -97,40 +91,6 @@ impl ServeArgs {
         output::note("it was already running");
         output::print(&listening(running)).map(|()| Status::Done)
     }
-
-    /// Starts this same command again, and waits for the line that it prints once it answers.
-    fn detach(&self, context: &Context) -> Outcome {
-        let log = context.data_folder.join(LOG);
-        let logged = || fs::metadata(&log).map_or(0, |log| log.len());
-        if logged() > LONGEST_LOG {
-            let _ = fs::rename(&log, log.with_extension("old.log"));
-        }
-        let logged_before = usize::try_from(logged()).unwrap_or_default();
-        let start = || {
-            create_private_folder(&context.data_folder)?;
-            let mut command = Command::new(env::current_exe()?);
-            command.args(env::args_os().skip(1)).arg("--detached");
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(private_file().append(true).open(&log)?);
-            #[cfg(windows)]
-            cut_loose(&mut command)?;
-            let (mut child, mut line) = (command.spawn()?, String::new());
-            child.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut line)).transpose()?;
-            line.is_empty().then(|| child.wait()).transpose().map(|_| line)
-        };
-        let failed = |error| Failure::new(format!("cannot start the server: {error}"), "try `--foreground`");
-        let line = start().map_err(failed)?;
-        if !line.is_empty() {
-            output::note(&format!("`osaurus key` prints its access key, and its log is {}", log.display()));
-            return output::print(&line).map(|()| Status::Done);
-        }
-        // Another `serve` may have been quicker.
-        if let Some(running) = Presence::find(&context.data_folder)? {
-            return self.accept(&running);
-        }
-        let log = fs::read_to_string(&log).map_err(failed)?;
-        output::tell(&text::printable(log.get(logged_before..).unwrap_or(&log)));
-        Ok(Status::Failed)
-    }
 }
 
 fn listening(presence: &Presence) -> String {
@@ -140,27 +100,6 @@ fn listening(presence: &Presence) -> String {
 
 fn log(message: &str) {
     output::tell(&format!("{:.0} {}\n", jiff::Timestamp::now(), text::one_line(message)));
-}
-
-/// Lets the server outlive the console, and keeps our own streams from it. A child inherits every handle that it may,
-/// so a script that reads our output would wait for the server to end. A copy of a handle is not inherited.
-#[cfg(windows)]
-fn cut_loose(command: &mut Command) -> std::io::Result<()> {
-    use std::io;
-    use std::os::windows::process::CommandExt;
-
-    use filedescriptor::FileDescriptor;
-    use filedescriptor::StdioDescriptor::{Stderr, Stdin, Stdout};
-
-    const DETACHED_PROCESS: u32 = 0x8;
-    command.creation_flags(DETACHED_PROCESS);
-    // Two streams may share a handle, so none is closed until all are copied.
-    let originals = [
-        FileDescriptor::redirect_stdio(&io::stdin(), Stdin),
-        FileDescriptor::redirect_stdio(&io::stdout(), Stdout),
-        FileDescriptor::redirect_stdio(&io::stderr(), Stderr),
-    ];
-    originals.into_iter().try_for_each(|original| original.map(drop)).map_err(io::Error::other)
 }
 
 /// Leaves the terminal's session, and makes room for two sockets for each run.
@@ -177,20 +116,3 @@ fn prepare_process(is_detached: bool) {
 
 #[cfg(not(unix))]
 fn prepare_process(_: bool) {}
-
-/// Completes at Ctrl-C, or when a service manager asks the process to end.
-fn termination() -> impl Future<Output = ()> {
-    let interrupted = ctrl_c();
-    #[cfg(unix)]
-    let terminated = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
-    async {
-        #[cfg(unix)]
-        if let Ok(mut terminated) = terminated {
-            return tokio::select! {
-                () = interrupted => {}
-                _ = terminated.recv() => {}
-            };
-        }
-        interrupted.await;
-    }
-}

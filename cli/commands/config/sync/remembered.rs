@@ -14,20 +14,25 @@ use crate::output;
 
 /// The other sync may be waiting at a prompt that nobody looks at.
 const LONGEST_WAIT: Duration = Duration::from_mins(10);
-const GLANCE: Duration = Duration::from_millis(10);
+const GLANCE: Duration = Duration::from_millis(50);
 
-pub(super) struct Memory<'a> {
+pub(super) struct Remembered<'a> {
     pub(super) context: &'a Context,
     pub(super) sources: Vec<Synced>,
     turn: Option<Turn>,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> Remembered<'a> {
+    pub(super) fn read(context: &'a Context) -> Outcome<Self> {
+        let sources = context.store()?.map(|store| store.sync_sources()).transpose()?;
+        Ok(Self { context, sources: sources.unwrap_or_default(), turn: None })
+    }
+
     /// Where there is no store yet the turn is left for later, so that a first sync that fails creates nothing.
-    pub(super) fn open(context: &'a Context, means_to_write: bool) -> Outcome<Self> {
-        let Some(store) = context.store()? else { return Ok(Self { context, sources: Vec::new(), turn: None }) };
-        let turn = means_to_write.then(|| wait_for_turn(context)).transpose()?;
-        Ok(Self { context, sources: store.sync_sources()?, turn })
+    pub(super) fn lock(context: &'a Context) -> Outcome<Self> {
+        let turn = context.store()?.map(|_| wait_for_turn(context)).transpose()?;
+        let sources = if turn.is_some() { Self::read(context)?.sources } else { Vec::new() };
+        Ok(Self { context, sources, turn })
     }
 
     /// Tells whether the sources are still as they were read.
@@ -36,7 +41,7 @@ impl<'a> Memory<'a> {
             return Ok(true);
         }
         self.turn = Some(wait_for_turn(self.context)?);
-        self.sources = Self::open(self.context, false)?.sources;
+        self.sources = Self::read(self.context)?.sources;
         Ok(self.sources.is_empty())
     }
 
