@@ -50,7 +50,7 @@ fn what_a_document_wrote_stays_text() {
     // The name turns up in the risks, the reach and the notes, as well as in the changes.
     let old = json!({"owner": name, "agents": [{"name": name, "system_prompt": "```\nMARK\n```"}]});
     let agent = json!({"name": name, "system_prompt": prompt, "working_folder": "/```/MARK", "avatar": {name: prompt}});
-    let new = json!({"agents": [agent], "mcp_servers": [{"name": name, "command": name}]});
+    let new = json!({"owner": "other", "agents": [agent], "mcp_servers": [{"name": name, "command": name}]});
 
     let Comment { code, live, .. } = comment(&old, &new);
     assert!(!live.contains("MARK"), "{live}");

@@ -1,7 +1,9 @@
 //! Output is safe on a terminal, and a reader that leaves does no harm.
 
 use std::io;
+use std::net::TcpListener;
 
+use crate::support::terminal::Terminal;
 use crate::support::world::{Ran, World};
 
 /// Runs a command whose reader has already left, as `head` does.
@@ -86,4 +88,22 @@ fn invisible_characters_survive_an_export_as_escapes() {
     let export = world.run("config export").exits(0).stdout;
     assert!(export.is_ascii(), "{export:?}");
     world.run_with_input("config plan - --detailed-exitcode", export).exits(0);
+}
+
+#[test]
+fn a_command_that_waits_says_for_what() {
+    let (silent, world) = (TcpListener::bind("127.0.0.1:0").unwrap(), World::new());
+    let url = format!("http://{}", silent.local_addr().unwrap());
+    world.apply(&format!(
+        "providers: [{{name: P, provider: custom, base_url: '{url}'}}]\nmcp_servers: [{{name: S, url: '{url}'}}]\n\
+         agents: [{{name: A, model: P/m}}]"
+    ));
+    for (line, doing) in [
+        ("mcp list", "Asking the servers"),
+        ("mcp call s_x", "Calling the tool"),
+        ("run A hi", "Starting"),
+        (&format!("config sync {url}/team.git"), "fetching"),
+    ] {
+        Terminal::start(&world, line).wait_for(doing);
+    }
 }
