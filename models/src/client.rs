@@ -161,7 +161,7 @@ async fn fetch(call: &Call) -> Result<Value, Error> {
 /// Waits until the next try is due, or returns the failure as an error if there is to be none.
 async fn wait_to_retry(call: &Call, mut failure: Failure, attempt: u32, on: &mut Listener<'_>) -> Result<(), Error> {
     let delay = backoff(&failure, attempt);
-    if let (None, Some(wait)) = (delay, failure.retry_after.filter(|wait| wait.as_secs() > 0)) {
+    if let (None, Some(wait)) = (delay, failure.retry_after.filter(|wait| failure.transient && wait.as_secs() > 0)) {
         failure.detail = format!("it asks for a wait of {} s. {}", wait.as_secs(), failure.detail);
     }
     let error = call.report(failure);

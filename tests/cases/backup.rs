@@ -160,13 +160,19 @@ fn what_came_after_the_backup_is_named_or_moved_aside() {
 }
 
 #[test]
-fn a_damaged_database_goes_only_into_a_new_file() {
-    let world = backed_up();
-    let good = fs::read(world.path("b.tar.gz")).unwrap();
-    world.write(&format!("{}/database.sqlite", folder(&world, "databases")), "garbled ".repeat(100));
-    world.run("backup b.tar.gz").exits(1).says("the earlier backup stays").says("name a new file");
-    assert!(fs::read(world.path("b.tar.gz")).unwrap() == good);
-    world.run("backup c.tar.gz").exits(0).says("as it lies");
+fn the_last_backup_before_a_database_was_damaged_stays() {
+    for damage in ["garbled ".repeat(100), String::new()] {
+        let desk = Desk::new("capabilities: {db_enabled: true}");
+        let world = &desk.world;
+        desk.run("helper", &[("db_schema", json!({}))]);
+        assert_eq!(world.run("backup b.tar.gz").exits(0).stderr, "");
+        let (good, databases) = (fs::read(world.path("b.tar.gz")).unwrap(), folder(world, "databases"));
+        world.write(&format!("{databases}/database.sqlite"), damage);
+        world.run("backup b.tar.gz").exits(0).says("the earlier backup stays as");
+        world.run("backup b.tar.gz").exits(0).says("as it lies");
+        let kept = format!("b.tar.gz.before-damage-{:.8}", databases.trim_start_matches("data/databases/"));
+        assert!(fs::read(world.path(&kept)).unwrap() == good);
+    }
 }
 
 #[cfg(target_os = "linux")]

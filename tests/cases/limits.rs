@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::support::mcp;
 use crate::support::model::{Model, Reply};
 use crate::support::repository::Repository;
+use crate::support::server::Server;
 use crate::support::skills::skill_md;
 use crate::support::work::{Call, Desk, assert_hold, edit};
 use crate::support::world::{BINARY, Ran, World};
@@ -134,6 +135,27 @@ fn an_agents_tools() {
     }
     let saved = results(&desk, arguments, &(0..33).map(|number| save(format!("t{number}"), 1)).collect::<Vec<_>>());
     assert_hold(&saved[31..], &["plugin_t31", "you may keep 32 tools"]);
+}
+
+#[test]
+fn a_search_names_what_it_skipped_and_goes_on_where_it_stopped() {
+    let desk = Desk::new("");
+    desk.world.apply("providers: [{name: mock, models: {m: {context_window: 1000000}}}]");
+    hollow(&desk.world, "work/large.txt", (32 << 20) + 1);
+    desk.world.write("work/long.txt", format!("{}\n", "x".repeat(400)).repeat(500));
+    let found = results(&desk, "helper --folder work", &[("file_search", json!({"pattern": "x", "max_results": 500}))]);
+    let found: serde_json::Value = serde_json::from_str(&found[0]).unwrap();
+    assert_eq!(found["next_offset"], found["matches"].as_array().unwrap().len());
+    assert_eq!(found["too_large_to_search"], "large.txt");
+}
+
+#[test]
+fn a_body_of_many_small_values() {
+    let model = Model::answering(|_| Reply::text("Hi"));
+    let world = model.world("");
+    let server = Server::start(&world, "");
+    server.chat("helper", &json!({"ignored": "[,{\\\"".repeat(300_000)})).is(200);
+    server.chat("helper", &json!({"ignored": vec![0; 300_000]})).is(413).says("JSON values");
 }
 
 #[test]

@@ -85,7 +85,12 @@ fn preset_url(provider: &Map) -> Option<Text> {
 }
 
 fn preset_api(provider: &Map) -> Option<Text> {
-    Some(Provider::of(provider).provider()?.api().name().into())
+    let provider = Provider::of(provider);
+    let preset = provider.provider()?;
+    // Azure's older addresses name a deployment, and have no Responses.
+    let is_older =
+        preset == Preset::AzureOpenAi && provider.base_url().is_some_and(|url| url.contains("/deployments/"));
+    Some(if is_older { Api::ChatCompletions } else { preset.api() }.name().into())
 }
 
 fn usual_key(provider: &Map) -> Option<Text> {

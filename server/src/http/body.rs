@@ -10,6 +10,8 @@ use super::error::ApiError;
 
 pub(super) const LARGEST: usize = 32 << 20;
 pub(super) const LARGEST_OF_GUEST: usize = 8 << 20;
+/// A value of two bytes takes hundreds in memory, so each counts as this many.
+const BYTES_FOR_A_VALUE: usize = 128;
 const SLOWEST: Duration = Duration::from_mins(2);
 
 /// Read whatever `Content-Type` says, since `curl -d` names a form. No body at all is `{}`.
@@ -34,6 +36,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         let bytes = bytes.map_err(too_slow)?.map_err(|_| too_large(largest))?;
         let text =
             osaurus_sources::read_text(&bytes[..], "the body").map_err(|it| ApiError::invalid(it.to_string()))?;
+        if count_values(&text) > largest / BYTES_FOR_A_VALUE {
+            let message = format!("the body has more than {} JSON values", largest / BYTES_FOR_A_VALUE);
+            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message));
+        }
         let json = if text.trim().is_empty() { "{}" } else { &text };
         serde_json::from_str(json).map(Self).map_err(|error| {
             ApiError::invalid(format!(
@@ -41,4 +47,18 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
             ))
         })
     }
+}
+
+/// The members of all lists and objects, found without building any.
+fn count_values(json: &str) -> usize {
+    let (mut count, mut is_quoted, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'\\' => drop(bytes.next()),
+            b',' | b'[' | b'{' if !is_quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

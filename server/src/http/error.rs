@@ -116,7 +116,7 @@ impl From<RunError> for ApiError {
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "server_error"),
         };
         let hint = match &error {
-            RunError::Limit(Limit::Rounds(_)) => "raise `max_rounds` in the request".into(),
+            RunError::Limit(Limit::Rounds(_)) => "ask for less at a time, or raise `max_rounds` up to 120".into(),
             RunError::Limit(Limit::Seconds(_)) => "ask for less at a time".into(),
             RunError::NeedsSetup { .. } => "`osaurus doctor` on the server's machine says what to do".into(),
             RunError::NeedsApproval(_) => "give the tool the policy `auto`, or start the server with `--allow`".into(),

@@ -41,11 +41,13 @@ impl Default for Places {
 
 impl Places {
     pub(super) fn for_request(&self, share: &Share) -> Result<Place<String>, ApiError> {
-        self.requests.take(share.id.clone()).ok_or_else(full)
+        self.requests.take(share.id.clone()).ok_or_else(|| full(Some(share)))
     }
 
     fn for_run(&self, share: Option<&Share>) -> Result<Place<String>, ApiError> {
-        share.map_or_else(|| self.own.take(String::new()), |share| self.guests.take(share.id.clone())).ok_or_else(full)
+        share
+            .map_or_else(|| self.own.take(String::new()), |share| self.guests.take(share.id.clone()))
+            .ok_or_else(|| full(share))
     }
 
     pub(super) fn taken(&self) -> usize {
@@ -57,8 +59,12 @@ impl Places {
     }
 }
 
-fn full() -> ApiError {
-    ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", "too many runs are under way; try again shortly")
+fn full(share: Option<&Share>) -> ApiError {
+    let most = share.map_or(MOST_RUNS.to_string(), |_| {
+        format!("{MOST_OF_ONE_GUEST} of a guest's and {MOST_OF_GUESTS} of all guests'")
+    });
+    let message = format!("too many runs are under way, of at most {most}; try again shortly");
+    ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_error", message)
 }
 
 pub(super) struct Order {
@@ -96,6 +102,10 @@ pub(super) fn start(api: &Arc<Api>, caller: &Caller, order: Order) -> Result<mps
         let teller = Teller { api: &own, steps, share, has_text: false.into(), is_new_round: false.into() };
         let ended = teller.run(runtime, order).await;
         drop(place);
+        // Its caller has left or cancelled it, which is no failure.
+        if teller.steps.is_closed() {
+            return;
+        }
         // It may end up in a stream or a task, where the guard does not look.
         teller
             .tell(Step::End(ended.map_err(|error| if teller.share.is_some() { own.for_guest(error) } else { error })));

@@ -67,24 +67,26 @@ impl Tasks {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn add(&self, new: Kept) {
+    /// Changes a running task into one that has ended, and so into the last of its key's to go.
+    fn end(&self, id: &str, change: impl FnOnce(&mut Kept)) {
         let mut all = self.all();
-        let has_ended = |kept: &Kept| kept.guest == new.guest && kept.task.status != Status::Running;
-        if all.iter().filter(|kept| has_ended(kept)).count() >= MOST_KEPT {
-            all.iter().position(has_ended).map(|oldest| all.remove(oldest));
+        let place = all.iter().rposition(|kept| kept.task.id == id && kept.task.status == Status::Running);
+        let Some(mut ended) = place.and_then(|place| all.remove(place)) else { return };
+        change(&mut ended);
+        let is_peer = |kept: &Kept| kept.guest == ended.guest && kept.task.status != Status::Running;
+        if all.iter().filter(|kept| is_peer(kept)).count() >= MOST_KEPT {
+            all.iter().position(is_peer).map(|oldest| all.remove(oldest));
         }
-        all.push_back(new);
+        all.push_back(ended);
     }
 
     /// A guest finds only its own.
-    fn with(&self, caller: &Caller, id: &str, change: impl FnOnce(&mut Kept)) -> Result<Json<Task>, ApiError> {
+    fn find(&self, caller: &Caller, id: &str) -> Result<Json<Task>, ApiError> {
         let may_see = |kept: &Kept| caller.share().is_none_or(|share| kept.guest.as_ref() == Some(&share.id));
-        let mut all = self.all();
-        let kept = all.iter_mut().rfind(|kept| kept.task.id == id && may_see(kept));
-        let kept =
-            kept.ok_or_else(|| ApiError::not_found("there is no such task; a server forgets them when it stops"))?;
-        change(kept);
-        Ok(Json(kept.task.clone()))
+        let found = self.all().iter().rfind(|kept| kept.task.id == id && may_see(kept)).map(|kept| kept.task.clone());
+        found.map(Json).ok_or_else(|| {
+            ApiError::not_found(format!("there is no such task; a server keeps the last {MOST_KEPT}, until it stops"))
+        })
     }
 }
 
@@ -124,13 +126,13 @@ pub(super) async fn dispatch(
         while let Some(step) = steps.recv().await {
             let Step::End(ended) = step else { continue };
             let ended = ended.and_then(|outcome| outcome.error.map_or(Ok(outcome.text), |error| Err(error.into())));
-            let _ = own.tasks.with(&caller, &id, |Kept { task, .. }| match ended {
+            own.tasks.end(&id, |Kept { task, .. }| match ended {
                 Ok(text) => (task.status, task.text) = (Status::Completed, Some(text)),
                 Err(error) => (task.status, task.error) = (Status::Failed, Some(error)),
             });
         }
     });
-    api.tasks.add(Kept { task: task.clone(), guest, follower: follower.abort_handle() });
+    api.tasks.all().push_back(Kept { task: task.clone(), guest, follower: follower.abort_handle() });
     Ok((StatusCode::ACCEPTED, Json(task)))
 }
 
@@ -139,7 +141,7 @@ pub(super) async fn show(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Result<Json<Task>, ApiError> {
-    api.tasks.with(&caller, &id, |_| {})
+    api.tasks.find(&caller, &id)
 }
 
 pub(super) async fn cancel(
@@ -147,10 +149,9 @@ pub(super) async fn cancel(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Result<Json<Task>, ApiError> {
-    api.tasks.with(&caller, &id, |kept| {
-        if kept.task.status == Status::Running {
-            kept.follower.abort();
-            kept.task.status = Status::Cancelled;
-        }
-    })
+    api.tasks.end(&api.tasks.find(&caller, &id)?.id, |kept| {
+        kept.follower.abort();
+        kept.task.status = Status::Cancelled;
+    });
+    api.tasks.find(&caller, &id)
 }

@@ -106,11 +106,17 @@ impl Commit {
 
     fn ask(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>, GitError> {
         let git = Git { repository: &self.repository, may_prompt: false };
-        git.run(arguments, input)?.map_err(|reason| self.damaged(reason))
+        git.run(arguments, input)?.map_err(|reason| {
+            let is_damage = ["object", "corrupt", "bad file", "not a git repo"].iter().any(|it| reason.contains(it));
+            if is_damage { self.damaged(reason) } else { GitError::Stopped(reason) }
+        })
     }
 
     fn damaged(&self, reason: String) -> GitError {
-        if self.is_replaceable && fs::remove_dir_all(&self.repository).is_ok() {
+        // Moved first, since half a repository would look like a whole one.
+        let aside = self.repository.with_extension("damaged");
+        if self.is_replaceable && fs::rename(&self.repository, &aside).is_ok() {
+            let _ = fs::remove_dir_all(aside);
             return GitError::Dropped { commit: self.id.clone(), reason };
         }
         GitError::Cache { folder: self.repository.clone(), reason }

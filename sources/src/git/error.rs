@@ -9,6 +9,10 @@ pub enum GitError {
     Malformed { text: String, problem: &'static str, help: &'static str },
     #[error("cannot run git: {0}")]
     CannotRun(io::Error),
+    #[error("there is no temporary file for git's output: {0}")]
+    Scratch(io::Error),
+    #[error("git stopped while it read a cached commit. {0}")]
+    Stopped(String),
     #[error("cannot fetch {remote}: {reason}")]
     Fetch { remote: String, reason: String },
     #[error("{remote} has no branch, tag or commit {wanted}")]
@@ -42,6 +46,7 @@ impl GitError {
         match self {
             Self::Malformed { help, .. } => help,
             Self::CannotRun(_) => "install git, and put it on PATH",
+            Self::Scratch(_) | Self::Stopped(_) => "check that TMPDIR names a folder that has room",
             Self::Fetch { .. } | Self::TimedOut => {
                 "check that `git ls-remote` reaches the repository; without a terminal, git may not ask for a password or host key"
             }

@@ -1,5 +1,6 @@
 //! Running git on a bare repository, so that nothing in the repository runs and nobody waits for ever.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
@@ -55,6 +56,7 @@ pub(super) struct Git<'a> {
 
 impl Git<'_> {
     pub(super) fn run(self, arguments: &[&str], input: &str) -> Result<Answer, GitError> {
+        let streams = streams(input).map_err(GitError::Scratch)?;
         let mut command = Command::new("git");
         command.env("GIT_DIR", self.repository).env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh").env("LC_ALL", "C");
         for name in REPOSITORY_VARIABLES {
@@ -68,7 +70,7 @@ impl Git<'_> {
         let may_stall = !self.may_prompt && matches!(arguments, ["fetch" | "ls-remote", ..]);
         let watchdog = if may_stall { watch(&mut command).map_err(GitError::CannotRun)? } else { None };
         let most = if matches!(arguments, [_, "ls-tree", ..]) { LONGEST_LISTING } else { u64::MAX };
-        let answer = self.capture(&mut command, input, most);
+        let answer = self.capture(&mut command, streams, most);
         if let Some(mut watchdog) = watchdog {
             // What git leaves on purpose, such as a cache of credentials, stays.
             if matches!(answer, Ok(Some(_))) {
@@ -79,12 +81,13 @@ impl Git<'_> {
         answer.map_err(GitError::CannotRun)?.ok_or(GitError::TimedOut)
     }
 
-    /// Through files, since a pipe can fill up, or be held open by a helper that outlives git.
     /// An answer of over `most` bytes may be cut short.
-    fn capture(self, command: &mut Command, input: &str, most: u64) -> io::Result<Option<Answer>> {
-        let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        stdin.write_all(input.as_bytes())?;
-        stdin.rewind()?;
+    fn capture(
+        self,
+        command: &mut Command,
+        [stdin, stdout, stderr]: [File; 3],
+        most: u64,
+    ) -> io::Result<Option<Answer>> {
         let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         // A person may take their time over a password, and can interrupt.
         let is_enough = || stdout.metadata().is_ok_and(|printed| printed.len() > most);
@@ -95,6 +98,14 @@ impl Git<'_> {
         file.read_to_end(&mut printed)?;
         Ok(Some(if is_answer { Ok(printed) } else { Err(complaint(&String::from_utf8_lossy(&printed))) }))
     }
+}
+
+/// Files, since a pipe can fill up, or be held open by a helper that outlives git.
+fn streams(input: &str) -> io::Result<[File; 3]> {
+    let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    Ok([stdin, stdout, stderr])
 }
 
 /// Puts `command` and its helpers in the group of a shell that ends them when its input closes: once it is waited for,

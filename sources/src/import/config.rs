@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use osaurus_schema::grants::pattern;
 use osaurus_schema::{name, text};
 use regex::Captures;
 use serde_json::{Map, Value};
@@ -62,6 +63,7 @@ impl Config {
             Some(Tool::Opencode) => disabled_in_opencode(&root, &group.servers),
             _ => Vec::new(),
         };
+        config.remarks.extend(off.iter().map(|name| format!("{} is disabled, as it is there", quoted(name))));
         group.switched_off.extend(off);
         let is_claudes = root
             .get("projects")
@@ -162,9 +164,13 @@ fn disabled_in_gemini(places: &Places, servers: &Object) -> Vec<String> {
 
 /// Those whose tools are all switched off, as by `"tools": {"github*": false}`.
 fn disabled_in_opencode(root: &Object, servers: &Object) -> Vec<String> {
-    let switches = root.get("tools").and_then(Value::as_object).into_iter().flatten();
-    let stems: Vec<_> = switches.filter(|(_, it)| **it == false).filter_map(|(it, _)| it.strip_suffix('*')).collect();
-    servers.keys().filter(|server| stems.iter().any(|stem| format!("{server}_").starts_with(stem))).cloned().collect()
+    let switches = || root.get("tools").and_then(Value::as_object).into_iter().flatten();
+    let is_off = |server: &&String| {
+        let prefix = format!("{server}_");
+        switches().any(|(tools, is_on)| *is_on == false && tools.ends_with('*') && pattern::matches(tools, &prefix))
+            && !switches().any(|(tools, is_on)| *is_on == true && pattern::reaches(tools, &prefix))
+    };
+    servers.keys().filter(is_off).cloned().collect()
 }
 
 fn is_server(value: &Value) -> bool {

@@ -30,8 +30,8 @@ impl Template {
         let layers = pasted::parse(input, sources, diagnostics)?;
         let mut reader = Reader { sources, diagnostics };
         if layers.iter().map(Node::weight).sum::<usize>() > HEAVIEST_TEMPLATE {
-            let message = format!("{} expands to more than {} MiB", input.name, HEAVIEST_TEMPLATE >> 20);
-            return reader.refuse(Span::NONE, message, "use fewer aliases");
+            let message = format!("{} expands to more than {} MiB of values", input.name, HEAVIEST_TEMPLATE >> 20);
+            return reader.refuse(Span::NONE, message, "shorten its lists, and use fewer aliases");
         }
         let has = |root: &Node, key| root.get(key).is_some();
         let template = match layers.as_slice() {

@@ -42,8 +42,6 @@ pub enum BackupError {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
-    #[error("the database {} cannot be copied, so the earlier backup stays: {source}", database.display())]
-    Unsound { database: PathBuf, source: io::Error },
     #[error("{} exists, and is no backup", .0.display())]
     Occupied(PathBuf),
     #[error("{} is in a folder that the backup would hold", .0.display())]
@@ -62,7 +60,6 @@ impl BackupError {
             Self::Store(error) => error.hint(),
             Self::Read { .. } => "check the path and its permissions",
             Self::Write { .. } => "check that its folder exists and has room; an earlier backup is as it was",
-            Self::Unsound { .. } => "name a new file, which takes that database as it lies",
             Self::Occupied(_) | Self::Inside(_) => "name another file, such as osaurus.tar.gz in your home",
             Self::Foreign(_) => "name a file that `osaurus backup` wrote; for a document, use `osaurus config apply`",
             Self::Newer(_) => "upgrade osaurus; nothing was changed",

@@ -64,8 +64,13 @@ pub fn write(store: &Store, file: &Path) -> Result<Packed, BackupError> {
     let draft = scratch.join("backup");
     let pack = || {
         let output = BufWriter::new(GzEncoder::new(private_file().open(&draft)?, Compression::fast()));
-        let mut packer =
-            Packer { archive: Builder::new(output), scratch: &scratch, files: 0, warnings: Vec::new(), unsound: None };
+        let mut packer = Packer {
+            archive: Builder::new(output),
+            scratch: &scratch,
+            files: 0,
+            warnings: Vec::new(),
+            unsound: Vec::new(),
+        };
         let manifest = serde_json::to_vec(&Manifest { format: FORMAT, created: Timestamp::now() })?;
         packer.archive.append_data(&mut header(EntryType::Regular, manifest.len() as u64), MANIFEST, &*manifest)?;
         packer.add_copy(&copy, Path::new(FILE_NAME))?;
@@ -77,9 +82,16 @@ pub fn write(store: &Store, file: &Path) -> Result<Packed, BackupError> {
             packer.unsound,
         ))
     };
-    let (packed, unsound) = pack().map_err(failed)?;
-    if let Some((database, source)) = unsound.filter(|_| unpack::is_backup(&target)) {
-        return Err(BackupError::Unsound { database: store.folder().join(database), source });
+    let (mut packed, unsound) = pack().map_err(failed)?;
+    // Only the first backup after the damage finds a good one in its place.
+    for id in unsound.iter().filter(|_| unpack::is_backup(&target)) {
+        let kept = target.with_added_extension(format!("before-damage-{id:.8}"));
+        if !kept.exists() {
+            fs::hard_link(&target, &kept).or_else(|_| fs::copy(&target, &kept).map(drop)).map_err(failed)?;
+            packed
+                .warnings
+                .insert(0, format!("a database is damaged, so the earlier backup stays as {}", kept.display()));
+        }
     }
     fs::rename(&draft, &target).map_err(failed)?;
     sync_folder(parent);
@@ -105,8 +117,8 @@ struct Packer<'a> {
     scratch: &'a Scratch,
     files: usize,
     warnings: Vec<String>,
-    /// An agent's database that SQLite could not copy.
-    unsound: Option<(PathBuf, io::Error)>,
+    /// The ids of the agents whose databases SQLite could not copy.
+    unsound: Vec<String>,
 }
 
 /// One name in a folder, opened.
@@ -140,7 +152,7 @@ impl Packer<'_> {
                 }
                 Err(error) => {
                     self.warnings.push(format!("{} was taken as it lies: {error}", path.display()));
-                    self.unsound = Some((path, error));
+                    self.unsound.extend(folder.file_name().map(|id| id.to_string_lossy().into_owned()));
                 }
             }
         }
@@ -224,6 +236,10 @@ fn find(folder: &Dir, name: &OsStr) -> io::Result<(Found, Metadata)> {
 
 /// Copies an agent's database between two of its writes.
 fn snapshot(database: &Path, copy: &Path) -> io::Result<()> {
+    // SQLite would take it for a new one.
+    if database.metadata()?.len() == 0 {
+        return Err(io::Error::other("the file is empty"));
+    }
     let open = Connection::open_with_flags(path::absolute(database)?, OpenFlags::SQLITE_OPEN_READ_WRITE);
     copy_database(&open.and_then(|db| db.busy_timeout(LOCK_WAIT).map(|()| db)).map_err(io::Error::other)?, copy)
 }

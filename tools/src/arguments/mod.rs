@@ -1,6 +1,6 @@
 //! From the text that a model wrote to arguments that meet a tool's schema.
 
-use std::rc::Rc;
+mod effort;
 
 use jsonschema::Validator;
 use serde_json::Value;
@@ -10,10 +10,6 @@ use crate::ToolError;
 /// A model that got this many things wrong needs no longer list.
 const MOST_VIOLATIONS: usize = 5;
 const LONGEST_VIOLATION: usize = 300;
-/// In a schema whose references are written out.
-const MOST_VALUES: usize = 100_000;
-/// References that follow one another.
-const LONGEST_WAY: usize = 32;
 
 /// Without these, or words that start with them, a schema means the same in draft 7 as in the latest.
 const NEWER_THAN_DRAFT_7: [&str; 8] = [
@@ -31,8 +27,9 @@ const NEWER_THAN_DRAFT_7: [&str; 8] = [
 #[derive(Debug)]
 pub struct Checker {
     schema: Value,
-    /// `None` for a schema that cannot be compiled, or could take for ever. Its tool is then left to judge the arguments itself.
+    /// `None` for a schema that cannot be compiled. Its tool is then left to judge the arguments itself.
     validator: Option<Validator>,
+    has_references: bool,
 }
 
 impl Checker {
@@ -40,11 +37,15 @@ impl Checker {
         // Each draft's own rules are compiled at its first use, and the latest's take several times as long as draft 7's.
         let written = schema.to_string();
         let validator = if NEWER_THAN_DRAFT_7.iter().any(|keyword| written.contains(keyword)) {
-            is_tame(&schema).then(|| jsonschema::validator_for(&schema).ok()).flatten()
+            jsonschema::validator_for(&schema)
         } else {
-            jsonschema::draft7::options().should_validate_formats(false).build(&schema).ok()
+            jsonschema::draft7::options().should_validate_formats(false).build(&schema)
         };
-        Self { schema, validator }
+        Self {
+            validator: validator.ok(),
+            has_references: ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|it| written.contains(it)),
+            schema,
+        }
     }
 
     pub fn check(&self, written: &str) -> Result<Value, ToolError> {
@@ -54,11 +55,15 @@ impl Checker {
         if !arguments.is_object() {
             return Err(invalid("they must be one JSON object".into()));
         }
-        let Some(validator) = self.validator.as_ref().filter(|validator| !validator.is_valid(&arguments)) else {
-            return Ok(arguments);
+        let validator_for = |arguments: &Value| {
+            self.validator.as_ref().filter(|_| !self.has_references || effort::is_modest(&self.schema, arguments))
         };
+        if validator_for(&arguments).is_none_or(|validator| validator.is_valid(&arguments)) {
+            return Ok(arguments);
+        }
         self.mend(&mut arguments);
-        violations(validator, &arguments).map_or(Ok(arguments), |violations| Err(invalid(violations)))
+        let violations = validator_for(&arguments).and_then(|validator| violations(validator, &arguments));
+        violations.map_or(Ok(arguments), |violations| Err(invalid(violations)))
     }
 
     /// Models often quote a number, a boolean or a list, and write `null` for an argument that they mean to leave out.
@@ -76,33 +81,6 @@ impl Checker {
             }
         }
     }
-}
-
-/// Whether `root` stays small with its references written out. Forty that each name the next twice would stall every run.
-fn is_tame(root: &Value) -> bool {
-    // Each value, with the references that led to it.
-    let mut left = vec![(root, Rc::<[&str]>::from([]))];
-    for _ in 0..MOST_VALUES {
-        let Some((value, way)) = left.pop() else { return true };
-        left.extend(value.as_array().into_iter().flatten().map(|item| (item, Rc::clone(&way))));
-        for (key, inner) in value.as_object().into_iter().flatten() {
-            match (key.as_str(), inner.as_str()) {
-                ("$ref", Some(reference)) if way.contains(&reference) => {}
-                ("$ref", Some(reference)) => match reference.strip_prefix('#').and_then(|path| root.pointer(path)) {
-                    Some(target) if way.len() < LONGEST_WAY => {
-                        left.push((target, [&*way, &[reference]].concat().into()));
-                    }
-                    _ => return false,
-                },
-                ("$dynamicRef" | "$recursiveRef", Some(_)) => return false,
-                _ => left.push((inner, Rc::clone(&way))),
-            }
-        }
-        if left.len() > MOST_VALUES {
-            break;
-        }
-    }
-    false
 }
 
 /// How `value` fails its schema, in words for a model. `None` if it does not.
@@ -160,6 +138,12 @@ mod tests {
         };
         assert!(chain(2).check("{}").is_err());
         assert_eq!(chain(30).check("{}"), Ok(json!({})));
+
+        let branch = |at| json!({"properties": {"not": {"$ref": "#/$defs/F%3CT%3E"}}, "required": [format!("k{at}")]});
+        let filter = json!({"anyOf": (0..4).map(branch).collect::<Value>()});
+        let checker = Checker::new(json!({"$ref": "#/$defs/F%3CT%3E", "$defs": {"F<T>": filter}}));
+        let nested = |depth| format!("{}{{}}{}", r#"{"not": "#.repeat(depth), "}".repeat(depth));
+        assert!(checker.check(&nested(3)).is_err() && checker.check(&nested(30)).is_ok());
     }
 
     #[test]

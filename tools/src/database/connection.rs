@@ -30,6 +30,7 @@ pub(super) struct Guarded {
     guard: Arc<Mutex<Guard>>,
     limit_mb: u32,
     time: Duration,
+    deadline: Instant,
 }
 
 impl Guarded {
@@ -62,7 +63,7 @@ impl Guarded {
         let guard = Arc::<Mutex<Guard>>::default();
         let shared = Arc::clone(&guard);
         connection.authorizer(Some(move |context: AuthContext<'_>| lock(&shared).authorize(&context)))?;
-        Ok(Self { connection, guard, limit_mb, time })
+        Ok(Self { connection, guard, limit_mb, time, deadline })
     }
 
     /// Compiles each statement of a model's `sql` under the guard, and hands it to `run` before it compiles the next.
@@ -96,6 +97,9 @@ impl Guarded {
     pub(super) fn write(&self, change: impl FnOnce() -> Result<Value, DatabaseError>) -> Result<Value, DatabaseError> {
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let mut report = change()?;
+        if Instant::now() > self.deadline {
+            return Err(DatabaseError::TooSlow { seconds: self.time.as_secs() });
+        }
         transaction.commit()?;
         // Once it is committed, nothing may be reported as a failure.
         if let Ok(Some(warning)) = self.warning() {

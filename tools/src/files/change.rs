@@ -45,7 +45,7 @@ impl Change {
             sides.map(|side| side.as_ref().map_or("/dev/null".into(), |_| self.place.to_string()));
         let [old, new] = sides.map(|side| side.as_deref().unwrap_or_default());
         let body = match (text::readable(old), text::readable(new)) {
-            (Some(old), Some(new)) => {
+            (Some(old), Some(new)) if !text::has_too_many_lines(&old) && !text::has_too_many_lines(&new) => {
                 let (old, new) = (text::plain(&old), text::plain(&new));
                 TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new).unified_diff().to_string()
             }

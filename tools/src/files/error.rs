@@ -15,7 +15,7 @@ pub enum FileError {
     Missing(String),
     #[error("{0} is a folder, a device or a broken link. Name a file.")]
     NotAFile(String),
-    #[error("{path} is larger than {} MiB, the most that this tool takes. Use a command.", most >> 20)]
+    #[error("{path} is, or would be, larger than {} MiB, the most that this tool takes. Use a command.", most >> 20)]
     TooLarge { path: String, most: u64 },
     #[error("{0} is not text in UTF-8 or UTF-16. Use a command.")]
     NotText(String),

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::folder::LARGEST_FILE;
+use super::text::has_too_many_lines;
 
 /// Tried in this order. Each forgives what the one before it does, and one thing more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,6 +44,7 @@ pub(super) fn find(text: &str, old: &str, new: &str, all: bool) -> Result<(Strat
     for strategy in [Strategy::Exact, Strategy::Whitespace, Strategy::BlankLines, Strategy::Punctuation] {
         let found = match strategy {
             Strategy::Exact => gather(text.match_indices(old).map(|(at, _)| (at..at + old.len(), new.into())), all),
+            _ if has_too_many_lines(text) => break,
             _ => by_lines(text, old, new, strategy, all),
         }?;
         if !found.is_empty() {

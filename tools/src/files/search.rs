@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use osaurus_schema::text::shorten;
+use osaurus_schema::text::{shorten, some_of};
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,6 +18,9 @@ use crate::{ToolError, Typed};
 const USUAL_RESULTS: usize = 50;
 const MOST_RESULTS: usize = 500;
 const LONGEST_LINE: usize = 300;
+/// In bytes. A longer result would be cut in the middle.
+const LONGEST_PAGE: usize = 45_000;
+const MOST_NAMED: usize = 10;
 
 #[derive(Debug)]
 pub struct FileSearch(pub Rc<Folder>);
@@ -57,7 +60,8 @@ impl Typed for FileSearch {
         let globs = globs.collect::<Result<Vec<_>, _>>()?;
         let wanted = (!by_name).then(|| expression(&pattern)).transpose()?;
         let most = max_results.filter(|&most| most > 0).map_or(USUAL_RESULTS, |most| most.min(MOST_RESULTS));
-        let mut page = Page { offset: offset.unwrap_or_default(), most, matches: Vec::new(), total: 0 };
+        let mut page = Page { offset: offset.unwrap_or_default(), most, matches: Vec::new(), bytes: 0, total: 0 };
+        let mut too_large = Vec::new();
 
         let mut walk = Walk::new(&self.0, self.0.locate(path.as_deref().unwrap_or_default())?)?;
         while let Some(file) = walk.next_file() {
@@ -70,14 +74,21 @@ impl Typed for FileSearch {
                 page.add(|| file.to_string());
                 continue;
             };
-            let bytes = self.0.read(&file).unwrap_or_default();
+            let bytes = self.0.read(&file).unwrap_or_else(|error| {
+                too_large.extend(matches!(error, FileError::TooLarge { .. }).then(|| file.to_string()));
+                Vec::new()
+            });
             let text = text::readable(&bytes).unwrap_or_default();
             for (line, number) in text.lines().zip(1..).filter(|(line, _)| wanted.is_match(line)) {
                 page.add(|| format!("{file}:{number}: {}", shorten(line.trim(), LONGEST_LINE)));
             }
         }
-        let next_offset = Some(page.offset.saturating_add(most)).filter(|&next| next < page.total);
-        Ok(json!({"matches": page.matches, "total": page.total, "next_offset": next_offset}).to_string())
+        let next_offset = Some(page.offset.saturating_add(page.matches.len())).filter(|&next| next < page.total);
+        let mut result = json!({"matches": page.matches, "total": page.total, "next_offset": next_offset});
+        if !too_large.is_empty() {
+            result["too_large_to_search"] = some_of(&too_large, MOST_NAMED).into();
+        }
+        Ok(result.to_string())
     }
 }
 
@@ -86,13 +97,14 @@ struct Page {
     offset: usize,
     most: usize,
     matches: Vec<String>,
+    bytes: usize,
     total: usize,
 }
 
 impl Page {
     fn add(&mut self, found: impl FnOnce() -> String) {
-        if self.total >= self.offset && self.matches.len() < self.most {
-            self.matches.push(found());
+        if self.total >= self.offset && self.matches.len() < self.most && self.bytes < LONGEST_PAGE {
+            self.bytes += self.matches.push_mut(found()).len();
         }
         self.total += 1;
     }

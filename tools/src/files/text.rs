@@ -77,3 +77,8 @@ pub(super) fn plain(text: &str) -> String {
 pub(super) fn readable(bytes: &[u8]) -> Option<Cow<'_, str>> {
     Some(UTF_8.decode(bytes).0).filter(|text| !text.contains('\0'))
 }
+
+/// Comparing by lines takes some sixty bytes for each, however short it is.
+pub(super) fn has_too_many_lines(text: &str) -> bool {
+    text.split('\n').nth(4_000_000).is_some()
+}

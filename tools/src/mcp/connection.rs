@@ -169,9 +169,12 @@ impl Connection {
         };
         let answer = timeout(LONGEST_CALL, patiently).await.unwrap_or(Err(McpError::Endless));
         let notes = self.local.iter().flat_map(|local| local.process.check_folder()).collect::<Vec<_>>();
-        let mut result = self.explained(answer).await?;
-        result.content.extend(notes.into_iter().map(ContentBlock::text));
-        Ok(result)
+        let mut result = self.explained(answer).await;
+        match &mut result {
+            Ok(answer) => answer.content.extend(notes.into_iter().map(ContentBlock::text)),
+            Err(failure) => failure.error_output.extend(notes.iter().flat_map(|note| ["\n", note])),
+        }
+        result
     }
 
     pub async fn close(mut self) {

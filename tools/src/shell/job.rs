@@ -86,7 +86,14 @@ impl Runner {
     /// Dropping the future ends a command in the foreground. One in the background ends with the runner.
     pub(super) async fn run(&self, job: Job) -> Report {
         let (program, cwd) = (self.program(&job)?, self.folder.to_string_lossy());
-        let start = || Process::start(&program).map_err(|error| format!("the command cannot start: {error}"));
+        let start = || {
+            Process::start(&program).map_err(|error| match error.kind() {
+                io::ErrorKind::ArgumentListTooLong => {
+                    "the command is too long. Write it to a file, and run that.".into()
+                }
+                _ => format!("the command cannot start: {error}"),
+            })
+        };
         match job.mode {
             Mode::Foreground { silence } => {
                 let (process, pipes) = start()?;

@@ -72,9 +72,11 @@ impl Typed for PluginCreate {
             return fs::remove_file(file).map(|()| format!("Removed {}.", tool.name)).map_err(failed);
         }
         let saved = json!(tool).to_string();
-        if saved.len() > LARGEST_TOOL || !file.exists() && definitions(&self.0).len() >= MOST_TOOLS {
-            let kibibytes = LARGEST_TOOL >> 10;
-            return Err(ToolError::Failed(format!("you may keep {MOST_TOOLS} tools, of up to {kibibytes} KiB each.")));
+        if saved.len() > LARGEST_TOOL {
+            return Err(ToolError::Failed(format!("as JSON it is over {} KiB. Shorten it.", LARGEST_TOOL >> 10)));
+        }
+        if !file.exists() && definitions(&self.0).len() >= MOST_TOOLS {
+            return Err(ToolError::Failed(format!("you may keep {MOST_TOOLS} tools. An empty script removes one.")));
         }
         let save = || {
             osaurus_store::create_private_folder(&self.0)?;

@@ -46,15 +46,18 @@ impl Station {
     /// The outer error is a sandbox that never started.
     pub(super) async fn run(&self, job: Job) -> Result<Report, SandboxError> {
         let exchanged = self.exchange(&job).await;
-        let notes = self.process.check_folder();
-        if let Ok(mut report) = exchanged {
-            if let Some(report) = report.as_mut().ok().and_then(Value::as_object_mut).filter(|_| !notes.is_empty()) {
-                report.insert(SET_ASIDE.into(), notes.join("; ").into());
+        let notes = self.process.check_folder().join("; ");
+        match exchanged {
+            Ok(report) if notes.is_empty() => return Ok(report),
+            Ok(Ok(Value::Object(mut report))) => {
+                report.insert(SET_ASIDE.into(), notes.into());
+                return Ok(Ok(report.into()));
             }
-            return Ok(report);
+            Ok(report) => return Ok(Err(format!("{} {notes}", report.err().unwrap_or_default()))),
+            Err(_) => {}
         }
         let words = self.last_words.get_or_init(|| self.read_errors()).await;
-        let failure = format!("the process that runs your commands has ended, and they with it. {words}");
+        let failure = format!("the process that runs your commands has ended, and they with it. {words} {notes}");
         SandboxError::in_output(words).map_or(Ok(Err(failure.trim_end().into())), Err)
     }
 

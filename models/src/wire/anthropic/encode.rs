@@ -28,7 +28,7 @@ pub(in crate::wire) fn encode(prompt: &Prompt<'_>) -> Outgoing {
     let version =
         request.model.split_once("claude").map_or((0, 0), |(_, id)| model_version(id).unwrap_or((u8::MAX, 0)));
     let always_thinks =
-        request.model.contains("fable") || version >= LASTING_THINKING && !request.model.contains("haiku");
+        request.model.contains("claude-fable") || version >= LASTING_THINKING && !request.model.contains("haiku");
     let lowest = Request { thinking: None, reasoning_effort: Some("low"), ..*request };
     let request = if always_thinks && request.thinks() == Some(false) { &lowest } else { request };
     let adaptive = version >= ADAPTIVE_THINKING;

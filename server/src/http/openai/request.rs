@@ -150,7 +150,8 @@ impl Chat {
         let allowed = choice["allowed_tools"]["tools"].as_array().map_or(std::slice::from_ref(&choice), Vec::as_slice);
         let chosen: Vec<_> = allowed.iter().filter_map(|tool| tool["function"]["name"].as_str()).collect();
         let mut tools = self.tools.filter(|_| choice != "none").unwrap_or_default();
-        tools.retain(|tool| chosen.is_empty() || chosen.contains(&&*tool.function.name));
+        let is_open = chosen.is_empty() && choice["allowed_tools"].is_null();
+        tools.retain(|tool| is_open || chosen.contains(&&*tool.function.name));
         let is_required = choice == "required" || choice["allowed_tools"]["mode"] == "required";
         if (is_required || choice["function"].is_object()) && !tools.is_empty() {
             let names = text::join(tools.iter().map(|tool| &tool.function.name), "or");

@@ -7,7 +7,7 @@ use osaurus_schema::text;
 use rusqlite::types::Value as SqlValue;
 
 use super::numbers::Notation;
-use super::{Column, ImportError, MOST_CELLS, Sheet};
+use super::{Column, ImportError, MOST_CELLS, MOST_COLUMNS, MOST_ROWS, Sheet};
 
 /// The records that show a file's shape.
 const SAMPLE: usize = 100;
@@ -25,7 +25,7 @@ pub(super) fn read(text: &str) -> Result<Sheet, ImportError> {
     for record in records(text, separator).skip(stated.map_or(0, |_| 1)) {
         let record = record?;
         cells += record.len();
-        if cells > MOST_CELLS {
+        if cells > MOST_CELLS + MOST_COLUMNS || filled.len() > MOST_ROWS {
             return Err(ImportError::TooLarge);
         }
         if width(&record) == 0 { sheet.skipped += 1 } else { filled.push(record) }
@@ -68,7 +68,7 @@ pub(super) fn read(text: &str) -> Result<Sheet, ImportError> {
 
 impl Sheet {
     fn fill(&mut self, header: &StringRecord, body: &[&StringRecord], separator: u8) {
-        self.rows = vec![Vec::new(); body.len()];
+        self.rows = body.iter().map(|_| Vec::with_capacity(header.len())).collect();
         let mut taken = HashSet::new();
         for (place, heading) in header.iter().enumerate() {
             let cells = || body.iter().map(|record| record.get(place).filter(|cell| !cell.is_empty()));

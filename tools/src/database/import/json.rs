@@ -1,17 +1,21 @@
 //! Rows from JSON: a list of objects, an object that wraps such a list, or one object after another.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use osaurus_schema::text;
 use rusqlite::types::Value as SqlValue;
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::{Column, ImportError, MOST_CELLS, Sheet};
+use super::{Column, ImportError, MOST_CELLS, MOST_ROWS, Sheet};
 use crate::database::rows::to_sql;
+
+/// Spaces and escapes make a row's JSON longer than the row.
+const LONGEST_ROW: usize = 8 << 20;
 
 pub(super) fn read(text: &str) -> Result<Sheet, ImportError> {
     let (mut sheet, mut records) = (Sheet::default(), values(text)?);
-    if let [only] = &mut records[..]
+    if let [only] = records[..]
         && let Some(list) = inner_list(only, &mut sheet.notes)?
     {
         records = list;
@@ -24,15 +28,21 @@ pub(super) fn read_lines(text: &str) -> Result<Sheet, ImportError> {
     if text.trim_start().starts_with('[') { read(text) } else { fill(Sheet::default(), values(text)?) }
 }
 
-fn values(text: &str) -> serde_json::Result<Vec<Value>> {
+/// Still as text, since a whole file of values takes sixty times its size.
+fn values(text: &str) -> serde_json::Result<Vec<&RawValue>> {
     Deserializer::from_str(text).into_iter().collect()
 }
 
-fn fill(mut sheet: Sheet, records: Vec<Value>) -> Result<Sheet, ImportError> {
+fn fill(mut sheet: Sheet, records: Vec<&RawValue>) -> Result<Sheet, ImportError> {
     let mut places = HashMap::new();
     for (record, number) in records.into_iter().zip(1..) {
-        let Value::Object(record) = record else { return Err(ImportError::NotAnObject(number)) };
-        let mut row = Vec::new();
+        if record.get().len() > LONGEST_ROW {
+            return Err(ImportError::LongRow(number));
+        }
+        let Value::Object(record) = serde_json::from_str(record.get())? else {
+            return Err(ImportError::NotAnObject(number));
+        };
+        let mut row = Vec::with_capacity(sheet.columns.len());
         for (name, value) in record {
             // SQLite's names ignore case.
             let place = *places.entry(name.to_ascii_lowercase()).or_insert_with(|| {
@@ -42,7 +52,7 @@ fn fill(mut sheet: Sheet, records: Vec<Value>) -> Result<Sheet, ImportError> {
             row.resize(sheet.columns.len(), SqlValue::Null);
             row[place] = to_sql(&value);
         }
-        if number * sheet.columns.len() > MOST_CELLS {
+        if number > MOST_ROWS || number * sheet.columns.len() > MOST_CELLS {
             return Err(ImportError::TooLarge);
         }
         sheet.rows.push(row);
@@ -55,14 +65,17 @@ fn fill(mut sheet: Sheet, records: Vec<Value>) -> Result<Sheet, ImportError> {
 }
 
 /// The rows inside a file's one value, unless that value is itself a row.
-fn inner_list(value: &mut Value, notes: &mut Vec<String>) -> Result<Option<Vec<Value>>, ImportError> {
-    let Value::Object(fields) = value else { return Ok(value.as_array_mut().map(std::mem::take)) };
-    let mut lists: Vec<_> = fields.iter_mut().filter(|(_, value)| value[0].is_object()).collect();
-    match &mut lists[..] {
+fn inner_list<'a>(value: &'a RawValue, notes: &mut Vec<String>) -> Result<Option<Vec<&'a RawValue>>, ImportError> {
+    let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()) else {
+        return Ok(serde_json::from_str(value.get()).ok());
+    };
+    let has_rows = |list: &RawValue| list.get().strip_prefix('[').is_some_and(|it| it.trim_start().starts_with('{'));
+    let lists: Vec<_> = fields.into_iter().filter(|(_, value)| has_rows(value)).collect();
+    match &lists[..] {
         [] => Ok(None),
         [(name, list)] => {
             notes.push(format!("the rows are those under `{name}`"));
-            Ok(list.as_array_mut().map(std::mem::take))
+            Ok(Some(serde_json::from_str(list.get())?))
         }
         several => Err(ImportError::SeveralLists(text::join(several.iter().map(|(name, _)| name), "and"))),
     }

@@ -19,6 +19,9 @@ use super::connection::Guarded;
 
 /// A file's rows are all in memory at once.
 const MOST_CELLS: usize = 10_000_000;
+const MOST_ROWS: usize = 5_000_000;
+/// SQLite's own limit.
+const MOST_COLUMNS: usize = 2000;
 
 /// Load a CSV, TSV, JSON or JSON Lines file into a table of your database, which is created if need be.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -54,7 +57,7 @@ enum Mode {
 pub(super) enum ImportError {
     #[error("the file has no rows")]
     Empty,
-    #[error("the file has more than {MOST_CELLS} cells; split it")]
+    #[error("the file has more than {MOST_ROWS} rows, {MOST_COLUMNS} columns or {MOST_CELLS} cells; split it")]
     TooLarge,
     #[error(
         "line {line} has {found} fields, and the header has {expected}; a field that holds the separator needs quotes"
@@ -68,6 +71,8 @@ pub(super) enum ImportError {
     Json(#[from] serde_json::Error),
     #[error("row {0} is not an object; the file must hold a list of objects, or one object on each line")]
     NotAnObject(usize),
+    #[error("row {0} is far longer than the 1 MB that a row may be")]
+    LongRow(usize),
     #[error("the file has several lists of rows ({0}); put the one that you mean in a file of its own")]
     SeveralLists(String),
     #[error("the table has no column {column}; it has {known}. Add it with ALTER TABLE, or import into a new table")]
@@ -106,6 +111,9 @@ pub(super) fn import(database: &Guarded, load: &Load, text: &str) -> Result<Valu
         // Programs disagree on what a ".csv" is separated by, so the content decides.
         _ => delimited::read(text)?,
     };
+    if sheet.columns.len() > MOST_COLUMNS {
+        return Err(ImportError::TooLarge.into());
+    }
     database.write(|| {
         let table = quoted(&load.table);
         if !fit_to_table(database, &load.table, &mut sheet.columns)? {

@@ -22,9 +22,9 @@ use super::download::body;
 use super::untrusted;
 use crate::{ToolError, Typed};
 
-/// For each provider.
 const LONGEST_AT_BRAVE: usize = 400;
 const MOST_WORDS_AT_BRAVE: usize = 50;
+/// For each provider.
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_SNIPPET: usize = 500;
 
