@@ -138,6 +138,14 @@ fn it_follows_a_rename_and_stops_with_the_capability() {
 }
 
 #[test]
+fn denying_the_tool_stops_what_it_has_booked() {
+    let desk = waking("ambient");
+    book(&desk, json!({"in_seconds": 7200}));
+    desk.world.apply("tools: {policies: {schedule_*: deny}}");
+    assert!(desk.world.tick("2030-01-07T10:30Z").exits(0).stdout.contains("skipped: its wake-ups are off"));
+}
+
+#[test]
 fn it_rests_with_a_deleted_agent_and_goes_with_a_purge() {
     let desk = waking("ambient");
     let world = &desk.world;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use osaurus_runtime::Runtime;
+use osaurus_schema::grants::{Access, Grantee, Grantor};
 use osaurus_schema::keys::{Agent, Automation, Schedule, Trigger};
 use osaurus_schema::section::Rules;
 use osaurus_schema::{Address, Entry, Section, View, name, text};
@@ -27,7 +28,10 @@ pub(super) enum Kind {
         folder: WatchedFolder,
         settling_time: Duration,
     },
-    WakeUp,
+    WakeUp {
+        /// Its agent could still book one.
+        is_granted: bool,
+    },
     /// Disabled, or carried.
     Off,
 }
@@ -76,8 +80,11 @@ impl Job {
         let mut jobs = automations.collect::<Result<Vec<_>, _>>()?;
         if !agent_ids.is_empty() {
             let agents = store.part(&[Section::Agents], &[])?;
-            let wake_ups = agents.section(Section::Agents).map(Self::of_agent);
-            jobs.extend(wake_ups.filter(|job| agent_ids.binary_search(&job.id).is_ok()));
+            let is_wanted =
+                |agent: &&Entry| agent.id.as_deref().is_some_and(|id| agent_ids.binary_search(&id.into()).is_ok());
+            for agent in agents.section(Section::Agents).filter(is_wanted) {
+                jobs.push(Self::of_waking_agent(store, agent)?);
+            }
         }
         Ok(jobs)
     }
@@ -113,7 +120,10 @@ impl Job {
     /// The same job as it is now, unless it has been deleted.
     pub(super) fn reread(&self, runtime: &Runtime, store: &Store) -> Result<Option<Self>, StoreError> {
         if self.automation.is_none() {
-            return Ok(store.entry_by_id(Section::Agents, &self.id)?.as_ref().map(Self::of_agent));
+            return store
+                .entry_by_id(Section::Agents, &self.id)?
+                .map(|it| Self::of_waking_agent(store, &it))
+                .transpose();
         }
         let entry = store.entry_by_id(Section::Automations, &self.id)?;
         entry.map(|entry| Self::of_automation(runtime, store, &entry)).transpose()
@@ -135,9 +145,16 @@ impl Job {
         Ok(Self { agent, automation: Some(automation), kind, ..Self::of_agent(entry) })
     }
 
+    fn of_waking_agent(store: &Store, entry: &Entry) -> Result<Self, StoreError> {
+        let settings = store.part(&[Section::Settings], &[])?;
+        let grants = Grantor::new(&settings).grants(&Grantee::Agent(Agent::of(&entry.value)));
+        let is_granted = grants.access("schedule_next_run") != Access::Denied;
+        Ok(Self { kind: Kind::WakeUp { is_granted }, ..Self::of_agent(entry) })
+    }
+
     fn of_agent(entry: &Entry) -> Self {
         let (id, name) = (entry.id.as_deref().unwrap_or_default().into(), entry.name().into());
-        Self { id, name, agent: Some(entry.clone()), automation: None, kind: Kind::WakeUp }
+        Self { id, name, agent: Some(entry.clone()), automation: None, kind: Kind::Off }
     }
 
     pub(super) fn agent_id(&self) -> &str {
@@ -151,14 +168,13 @@ impl Job {
     /// Why it does not run, if it does not.
     pub(super) fn off_reason(&self) -> Option<String> {
         let Some(agent) = self.agent_keys() else { return Some("it has no agent".into()) };
-        let may_wake = agent.capabilities().self_scheduling_enabled() && agent.capabilities().tools_enabled();
         match (&self.kind, &self.automation) {
             (_, Some(automation)) if automation.is_carried() => {
                 automation.misspelled_kind().or_else(|| Some("it is carried for the desktop apps".into()))
             }
             (Kind::Off, _) => Some("it is disabled".into()),
             _ if !agent.enabled() => Some(format!("the agent {} is disabled", agent.name())),
-            (Kind::WakeUp, _) if !may_wake => Some("its wake-ups are off".into()),
+            (Kind::WakeUp { is_granted: false }, _) => Some("its wake-ups are off".into()),
             _ => None,
         }
     }
@@ -167,7 +183,7 @@ impl Job {
     pub(super) fn title(&self) -> String {
         match self.kind {
             Kind::Watcher { .. } => format!("Watcher {}", self.name),
-            Kind::WakeUp => format!("Wake-up of {}", self.name),
+            Kind::WakeUp { .. } => format!("Wake-up of {}", self.name),
             Kind::Schedule(_) | Kind::Off => format!("Schedule {}", self.name),
         }
     }

@@ -60,7 +60,7 @@ impl Overview {
                 it.waiting_changes = store.changed_files(&job.id, 0)?.1;
                 it.off = it.off.or(watch.problem);
             }
-            Kind::WakeUp => {
+            Kind::WakeUp { .. } => {
                 let mode = job.agent_keys().map(|agent| agent.wake_ups().name()).unwrap_or_default();
                 (it.kind, it.when) = ("wake_up".into(), format!("wake-ups, {mode}"));
                 if let Some(wake_up) = store.wake_up(&job.id)? {

@@ -71,7 +71,7 @@ impl<'a> Scheduler<'a> {
         match &job.kind {
             Kind::Schedule(times) => schedule::is_due(store, job, times, self.now()?),
             Kind::Watcher { .. } => Ok(job.off_reason().is_none()),
-            Kind::WakeUp => wake_up::is_due(store, job, self.now()?, self.report),
+            Kind::WakeUp { .. } => wake_up::is_due(store, job, self.now()?, self.report),
             Kind::Off => Ok(false),
         }
     }
@@ -110,7 +110,7 @@ impl<'a> Scheduler<'a> {
         };
         watcher::catch_up(self, job).await?;
         self.start(store, job, Cause::ByHand).await?.ok_or_else(|| match job.kind {
-            Kind::WakeUp => JobError::NotBooked(job.name.clone()),
+            Kind::WakeUp { .. } => JobError::NotBooked(job.name.clone()),
             _ => off("it was turned off just now"),
         })
     }
@@ -126,7 +126,7 @@ impl<'a> Scheduler<'a> {
         let claim = match &job.kind {
             Kind::Schedule(times) => schedule::claim(store, &transaction, &job, times, cause, now)?,
             Kind::Watcher { folder, .. } => watcher::claim(store, &transaction, &job, folder, cause, now)?,
-            Kind::WakeUp => wake_up::claim(store, &transaction, &job, cause, now)?,
+            Kind::WakeUp { .. } => wake_up::claim(store, &transaction, &job, cause, now)?,
             Kind::Off => Claim::Nothing,
         };
         let (run, task) = match claim {
