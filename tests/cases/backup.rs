@@ -160,19 +160,23 @@ fn what_came_after_the_backup_is_named_or_moved_aside() {
 }
 
 #[test]
-fn the_last_backup_before_a_database_was_damaged_stays() {
+fn the_last_backup_before_each_damage_to_a_database_stays() {
+    let desk = Desk::new("capabilities: {db_enabled: true}");
+    let (world, file) = (&desk.world, format!("{}/database.sqlite", folder(&desk.world, "databases")));
+    desk.run("helper", &[("db_schema", json!({}))]);
+    let (sound, mut good) = (fs::read(world.path(&file)).unwrap(), Vec::new());
+    fs::create_dir(world.path("out")).unwrap();
     for damage in ["garbled ".repeat(100), String::new()] {
-        let desk = Desk::new("capabilities: {db_enabled: true}");
-        let world = &desk.world;
-        desk.run("helper", &[("db_schema", json!({}))]);
-        assert_eq!(world.run("backup b.tar.gz").exits(0).stderr, "");
-        let (good, databases) = (fs::read(world.path("b.tar.gz")).unwrap(), folder(world, "databases"));
-        world.write(&format!("{databases}/database.sqlite"), damage);
-        world.run("backup b.tar.gz").exits(0).says("the earlier backup stays as");
-        world.run("backup b.tar.gz").exits(0).says("as it lies");
-        let kept = format!("b.tar.gz.before-damage-{:.8}", databases.trim_start_matches("data/databases/"));
-        assert!(fs::read(world.path(&kept)).unwrap() == good);
+        world.write(&file, &sound);
+        assert_eq!(world.run("backup out/b").exits(0).stderr, "");
+        good.push(fs::read(world.path("out/b")).unwrap());
+        world.write(&file, damage);
+        world.run("backup out/b").exits(0).says("the earlier backup stays as");
+        world.run("backup out/b").exits(0).says("as it lies");
     }
+    let mut files = files_in(&world.path("out"));
+    files.sort();
+    assert!(files.into_iter().skip(1).map(|(_, bytes)| bytes).eq(good));
 }
 
 #[cfg(target_os = "linux")]

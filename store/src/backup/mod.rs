@@ -6,6 +6,7 @@ mod restore;
 mod scratch;
 mod unpack;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,9 @@ const LEFT_OUT: [&str; 3] = [BROWSERS, SERVERS, UNDO];
 struct Manifest {
     format: u32,
     created: Timestamp,
+    /// The ids of the agents whose databases SQLite could not copy, and which were taken as they lay.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    damaged: BTreeSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,5 +1,6 @@
 //! Writing a backup, which makes no other command wait but a restore.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read};
@@ -14,6 +15,7 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use osaurus_schema::Section;
 use rusqlite::{Connection, OpenFlags};
+use serde_json::from_value;
 use tar::{Builder, EntryType, Header};
 
 use super::scratch::Scratch;
@@ -61,48 +63,72 @@ pub fn write(store: &Store, file: &Path) -> Result<Packed, BackupError> {
     copy_database(&store.connection, &copy).map_err(failed)?;
     let folders = work_folders(store.folder(), &KINDS)?;
 
+    let (databases, mut warnings) = copy_databases(store.folder(), &folders, &scratch);
+    let damaged = databases.iter().filter(|(_, copy)| copy.is_none()).map(|(folder, _)| id_of(folder)).collect();
+    let manifest = Manifest { format: FORMAT, created: Timestamp::now(), damaged };
+    let has_better = |earlier: &Manifest| !manifest.damaged.is_subset(&earlier.damaged);
+    if let Some(earlier) = unpack::manifest_of(&target).and_then(|it| from_value(it).ok()).filter(has_better) {
+        let kept = target.with_added_extension(earlier.created.strftime("%Y-%m-%dT%H-%M-%S%.3fZ").to_string());
+        if !kept.exists() {
+            fs::hard_link(&target, &kept).or_else(|_| fs::copy(&target, &kept).map(drop)).map_err(failed)?;
+        }
+        warnings.insert(0, format!("a database cannot be copied, so the earlier backup stays as {}", kept.display()));
+    }
+
     let draft = scratch.join("backup");
     let pack = || {
         let output = BufWriter::new(GzEncoder::new(private_file().open(&draft)?, Compression::fast()));
-        let mut packer = Packer {
-            archive: Builder::new(output),
-            scratch: &scratch,
-            files: 0,
-            warnings: Vec::new(),
-            unsound: Vec::new(),
-        };
-        let manifest = serde_json::to_vec(&Manifest { format: FORMAT, created: Timestamp::now() })?;
+        let mut packer = Packer { archive: Builder::new(output), files: 0, warnings };
+        let manifest = serde_json::to_vec(&manifest)?;
         packer.archive.append_data(&mut header(EntryType::Regular, manifest.len() as u64), MANIFEST, &*manifest)?;
         packer.add_copy(&copy, Path::new(FILE_NAME))?;
-        folders.iter().try_for_each(|folder| packer.add_work(store.folder(), folder))?;
+        for folder in &folders {
+            match databases.get(folder.as_path()) {
+                Some(Some(copy)) => packer.add_database(folder, copy)?,
+                _ => packer.add_work(store.folder(), folder)?,
+            }
+        }
         packer.archive.into_inner()?.into_inner()?.finish()?.sync_all()?;
         let bytes = draft.metadata()?.len();
-        Ok((
-            Packed { revision, agents, files: packer.files, bytes, key_place, warnings: packer.warnings },
-            packer.unsound,
-        ))
+        Ok(Packed { revision, agents, files: packer.files, bytes, key_place, warnings: packer.warnings })
     };
-    let (mut packed, unsound) = pack().map_err(failed)?;
-    // Only the first backup after the damage finds a good one in its place.
-    for id in unsound.iter().filter(|_| unpack::is_backup(&target)) {
-        let kept = target.with_added_extension(format!("before-damage-{id:.8}"));
-        if !kept.exists() {
-            fs::hard_link(&target, &kept).or_else(|_| fs::copy(&target, &kept).map(drop)).map_err(failed)?;
-            packed
-                .warnings
-                .insert(0, format!("a database is damaged, so the earlier backup stays as {}", kept.display()));
-        }
-    }
+    let packed = pack().map_err(failed)?;
     fs::rename(&draft, &target).map_err(failed)?;
     sync_folder(parent);
     Ok(packed)
+}
+
+/// By folder, a copy of each agent's database or `None`, and why each of those has none.
+fn copy_databases<'a>(
+    data_folder: &Path,
+    folders: &'a [PathBuf],
+    scratch: &Scratch,
+) -> (BTreeMap<&'a Path, Option<PathBuf>>, Vec<String>) {
+    let (mut copies, mut warnings) = (BTreeMap::new(), Vec::new());
+    for folder in folders.iter().filter(|folder| folder.starts_with(DATABASES)) {
+        let (path, copy) = (folder.join(DATABASE_FILE), scratch.join(&id_of(folder)));
+        if data_folder.join(&path).exists() {
+            let copied = snapshot(&data_folder.join(&path), &copy);
+            warnings
+                .extend(copied.as_ref().err().map(|error| format!("{} was taken as it lies: {error}", path.display())));
+            copies.insert(folder.as_path(), copied.ok().map(|()| copy));
+        }
+    }
+    (copies, warnings)
+}
+
+fn id_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
 /// Where `file` really is.
 fn target(file: &Path, data_folder: &Path) -> Result<PathBuf, BackupError> {
     let target = fs::canonicalize(file).or_else(|_| path::absolute(file));
     let target = target.map_err(|source| BackupError::Write { path: file.to_owned(), source })?;
-    if target.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0 && !unpack::is_backup(&target)) {
+    if target
+        .metadata()
+        .is_ok_and(|found| !found.is_file() || found.len() > 0 && unpack::manifest_of(&target).is_none())
+    {
         return Err(BackupError::Occupied(file.to_owned()));
     }
     let parent = target.parent().and_then(|parent| parent.canonicalize().ok()).unwrap_or_default();
@@ -112,13 +138,10 @@ fn target(file: &Path, data_folder: &Path) -> Result<PathBuf, BackupError> {
     Ok(target)
 }
 
-struct Packer<'a> {
+struct Packer {
     archive: Builder<BufWriter<GzEncoder<File>>>,
-    scratch: &'a Scratch,
     files: usize,
     warnings: Vec<String>,
-    /// The ids of the agents whose databases SQLite could not copy.
-    unsound: Vec<String>,
 }
 
 /// One name in a folder, opened.
@@ -130,11 +153,17 @@ enum Found {
     Other,
 }
 
-impl Packer<'_> {
+impl Packer {
     fn add_copy(&mut self, copy: &Path, path: &Path) -> io::Result<()> {
         let file = File::open(copy)?;
         self.archive.append_data(&mut header(EntryType::Regular, file.metadata()?.len()), path, file)?;
         fs::remove_file(copy)
+    }
+
+    fn add_database(&mut self, folder: &Path, copy: &Path) -> io::Result<()> {
+        self.files += 1;
+        self.archive.append_data(&mut header(EntryType::Directory, 0), folder, io::empty())?;
+        self.add_copy(copy, &folder.join(DATABASE_FILE))
     }
 
     /// Adds the folder of one agent or conversation.
@@ -142,20 +171,6 @@ impl Packer<'_> {
         let real = data_folder.join(folder);
         // An agent may be at work in it. Through `root`, no link that it puts in our way leads out.
         let Some(root) = self.or_warn(folder, Dir::open_ambient_dir(&real, ambient_authority())) else { return Ok(()) };
-        if folder.starts_with(DATABASES) && real.join(DATABASE_FILE).exists() {
-            let (copy, path) = (self.scratch.join(DATABASE_FILE), folder.join(DATABASE_FILE));
-            match snapshot(&real.join(DATABASE_FILE), &copy) {
-                Ok(()) => {
-                    self.files += 1;
-                    self.archive.append_data(&mut header(EntryType::Directory, 0), folder, io::empty())?;
-                    return self.add_copy(&copy, &path);
-                }
-                Err(error) => {
-                    self.warnings.push(format!("{} was taken as it lies: {error}", path.display()));
-                    self.unsound.extend(folder.file_name().map(|id| id.to_string_lossy().into_owned()));
-                }
-            }
-        }
         let mut left = vec![PathBuf::new()];
         while let Some(inner) = left.pop() {
             let path = folder.join(&inner);

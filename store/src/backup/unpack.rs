@@ -26,8 +26,9 @@ fn manifest(entries: &mut Entries<'_, Input>) -> Option<serde_json::Value> {
     serde_json::from_reader(first.take(LONGEST_MANIFEST)).ok()
 }
 
-pub(super) fn is_backup(file: &Path) -> bool {
-    open(file).and_then(|mut archive| Ok(manifest(&mut archive.entries()?))).is_ok_and(|found| found.is_some())
+/// `None` for a file that is no backup.
+pub(super) fn manifest_of(file: &Path) -> Option<serde_json::Value> {
+    manifest(&mut open(file).ok()?.entries().ok()?)
 }
 
 pub(super) struct Unpacked {
