@@ -11,7 +11,9 @@ use osaurus_sources::git;
 use osaurus_store::{Environment, Origin, Store};
 
 use crate::failure::{Failure, Outcome};
-use crate::{output, progress};
+use crate::output;
+use crate::progress::Spinner;
+use crate::signals::unless_interrupted;
 
 /// Not `osaurus`, which is the desktop apps' folder.
 const FOLDER_NAME: &str = "osaurus-cli";
@@ -89,7 +91,13 @@ impl Context {
 
     /// Like [`Self::with_runtime`], for work that waits on others and asks nothing.
     pub(crate) fn waiting<T>(&self, doing: &str, work: impl AsyncFnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
-        progress::while_showing(doing, || self.with_runtime(work))
+        self.with_runtime(async |runtime| {
+            unless_interrupted(async {
+                let _spinner = Spinner::start(doing);
+                work(runtime).await
+            })
+            .await
+        })
     }
 
     /// A history row's account of `command`, before anything about files.

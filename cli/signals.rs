@@ -1,5 +1,9 @@
 //! Being asked to stop.
 
+use osaurus_runtime::RunError;
+
+use crate::failure::Outcome;
+
 /// Completes at Ctrl-C. It listens from the moment of the call, not from the first poll.
 pub(crate) fn ctrl_c() -> impl Future<Output = ()> {
     #[cfg(unix)]
@@ -29,5 +33,14 @@ pub(crate) fn termination() -> impl Future<Output = ()> {
             };
         }
         interrupted.await;
+    }
+}
+
+/// Gives up `work` at Ctrl-C, so that what it holds is put away in good order.
+pub(crate) async fn unless_interrupted<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    tokio::select! {
+        biased;
+        () = ctrl_c() => Err(RunError::Interrupted.into()),
+        outcome = work => outcome,
     }
 }

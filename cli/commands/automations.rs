@@ -119,7 +119,7 @@ fn run_row(run: &Run) -> [String; 3] {
 }
 
 async fn run(runtime: &Runtime, name: &str, sandbox: SandboxArgs) -> Outcome {
-    let (ended, _spinner) = (RefCell::new(None), Spinner::start(&format!("Running {name}")));
+    let (ended, _spinner) = (RefCell::new(None), Spinner::among_results(&format!("Running {name}")));
     let report = |report| match report {
         Report::Ended { run, .. } => drop(ended.replace(Some(run))),
         Report::Warning { message, .. } => output::warn(&message),

@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::failure::{Outcome, Status};
 use crate::output::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW};
 use crate::progress::Spinner;
+use crate::signals::unless_interrupted;
 
 /// Of one area's good lines, and of its bad ones.
 const MOST_LINES: usize = 20;
@@ -38,7 +39,9 @@ impl DoctorArgs {
             let waiting_for = text::some_of(&progress.waiting_for, 3);
             spinner.say(&format!("{} of {} checked: {waiting_for}", progress.done, progress.total));
         };
-        let checks = context.with_runtime(async |runtime| Ok(runtime.check(limit, is_serving, &show).await));
+        let checks = context.with_runtime(async |runtime| {
+            unless_interrupted(async { Ok(runtime.check(limit, is_serving, &show).await) }).await
+        });
         drop(spinner);
         let checks = checks?;
         let worst = checks.iter().map(|check| check.status).filter(|it| *it != Verdict::Skipped).max();

@@ -97,7 +97,7 @@ impl RunArgs {
             ));
         }
 
-        let (display, ctrl_c) = (Display::new(shape), ctrl_c());
+        let (ctrl_c, display) = (ctrl_c(), Display::new(shape));
         let interrupt = async {
             tokio::select! {
                 () = ctrl_c => {}

@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
 use crate::progress::Spinner;
+use crate::signals::unless_interrupted;
 use crate::table::Listing;
 
 /// How long SearXNG may take to answer once its container runs.
@@ -42,7 +43,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Test { query, listing } => context.with_runtime(async |runtime| test(runtime, query, listing).await),
+            Self::Test { query, listing } => {
+                context.with_runtime(async |runtime| unless_interrupted(test(runtime, query, listing)).await)
+            }
             Self::Start => context.with_runtime(async |runtime| start(context, runtime).await),
             Self::Stop => {
                 let was_there = Container::find(&context.environment)?.remove()?;
@@ -68,7 +71,7 @@ async fn test(runtime: &Runtime, words: String, listing: Listing) -> Outcome {
     let (mut worst, mut reports) = (Status::Done, Vec::new());
     for provider in providers {
         let id = provider.id();
-        let _spinner = Spinner::start(&format!("Asking {id}"));
+        let _spinner = Spinner::among_results(&format!("Asking {id}"));
         match runtime.test_search(&provider, &query).await {
             Ok(hits) if listing.json => reports.push(json!({"id": id, "results": hits, "error": null})),
             Ok(hits) => {
@@ -105,7 +108,7 @@ async fn start(context: &Context, runtime: &Runtime) -> Outcome {
         let hint = "remove its `base_url`, or make it `http://127.0.0.1:PORT`";
         return Err(Failure::new("the managed SearXNG can listen only on this machine", hint));
     };
-    let _spinner = Spinner::start("Waiting for SearXNG");
+    let _spinner = Spinner::among_results("Waiting for SearXNG");
     if !container.is_running()? {
         output::note(&format!("starting SearXNG in {}; the first time includes a download", container.engine));
         // This makes the data folder private before the settings, which hold a secret, go into it.

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::TcpListener;
 
-use crate::support::terminal::Terminal;
+use crate::support::terminal::{CTRL_C, Terminal};
 use crate::support::world::{Ran, World};
 
 /// Runs a command whose reader has already left, as `head` does.
@@ -98,12 +98,11 @@ fn a_command_that_waits_says_for_what() {
         "providers: [{{name: P, provider: custom, base_url: '{url}'}}]\nmcp_servers: [{{name: S, url: '{url}'}}]\n\
          agents: [{{name: A, model: P/m}}]"
     ));
-    for (line, doing) in [
-        ("mcp list", "Asking the servers"),
-        ("mcp call s_x", "Calling the tool"),
-        ("run A hi", "Starting"),
-        (&format!("config sync {url}/team.git"), "fetching"),
-    ] {
-        Terminal::start(&world, line).wait_for(doing);
+    for (line, doing) in
+        [("mcp list", "Asking the servers"), ("mcp call s_x", "Calling the tool"), ("run A hi", "Starting")]
+    {
+        let mut terminal = Terminal::start(&world, line);
+        assert!(!terminal.wait_for(doing).send(CTRL_C).exits(130).screen().contains(doing), "{line}");
     }
+    Terminal::start(&world, &format!("config sync {url}/team.git")).wait_for("fetching");
 }

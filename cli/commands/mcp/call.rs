@@ -11,7 +11,6 @@ use super::SECTIONS;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
-use crate::signals::ctrl_c;
 
 #[derive(Args, Debug)]
 pub(super) struct CallArgs {
@@ -39,12 +38,8 @@ impl CallArgs {
                 r#"write them as '{"name": "value"}'"#,
             )
         })?;
-        let answer = context.waiting("Calling the tool", async |runtime| {
-            tokio::select! {
-                () = ctrl_c() => Err(osaurus_runtime::RunError::Interrupted.into()),
-                answer = call(runtime, placement, &self.tool, arguments) => answer,
-            }
-        })?;
+        let answer = context
+            .waiting("Calling the tool", async |runtime| call(runtime, placement, &self.tool, arguments).await)?;
         let status = if answer.is_error == Some(true) { Status::Failed } else { Status::Done };
         if self.json {
             output::print_json(&answer)?;

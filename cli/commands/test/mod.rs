@@ -12,7 +12,6 @@ use clap::Args;
 use futures_util::{StreamExt, stream};
 use osaurus_applier::Request;
 use osaurus_planner::Plan;
-use osaurus_runtime::RunError;
 use osaurus_runtime::testing::{self, Ending, Live, Recording, Recordings, Suite};
 use osaurus_schema::keys::TestCase;
 use osaurus_schema::{Diagnostics, name, text};
@@ -28,7 +27,7 @@ use crate::files;
 use crate::pins::PinArgs;
 use crate::problems::Problems;
 use crate::progress::Spinner;
-use crate::signals::ctrl_c;
+use crate::signals::unless_interrupted;
 use crate::{change, output, prompt};
 
 #[derive(Args, Debug)]
@@ -119,13 +118,7 @@ impl TestArgs {
             output::note(&format!("running {} live", text::count(cases.len(), "test")));
         }
         let runner = Runner { suite: Suite::new(&alone)?, live, recordings: &subject.recordings, records: self.record };
-        let verdicts = context.with_runtime(async |_| {
-            tokio::select! {
-                biased;
-                () = ctrl_c() => Err(RunError::Interrupted.into()),
-                verdicts = runner.run_all(&cases, self.jobs) => verdicts,
-            }
-        })?;
+        let verdicts = context.with_runtime(async |_| unless_interrupted(runner.run_all(&cases, self.jobs)).await)?;
         if self.record || self.replay {
             // What looks left over may be the only recording of a test that was renamed.
             let has_recording = |case: &TestCase| subject.recordings.path(&case.name()).is_ok_and(|it| it.exists());
@@ -212,7 +205,7 @@ impl Runner<'_> {
         let running = cases.iter().enumerate().map(|(place, case)| async move { (place, self.run(case).await) });
         let mut running = stream::iter(running).buffer_unordered(jobs.get());
         let (mut verdicts, mut early) = (Vec::new(), BTreeMap::new());
-        let spinner = Spinner::start(&format!("Running {}", text::count(cases.len(), "test")));
+        let spinner = Spinner::among_results(&format!("Running {}", text::count(cases.len(), "test")));
         while let Some((place, verdict)) = running.next().await {
             early.insert(place, verdict);
             spinner.say(&format!("{} of {} done", verdicts.len() + early.len(), cases.len()));
