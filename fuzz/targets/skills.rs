@@ -32,6 +32,6 @@ fn read(bytes: &[u8]) -> Option<Package> {
     let folder = scratch().join("skill");
     fs::write(folder.join("SKILL.md"), bytes).unwrap();
     let git = &Client { cache: scratch().join("cache"), is_offline: true, may_prompt: false, on_fetch: |_| {} };
-    let import = Import { git, wanted: None, only: &[], on_fetch: &|_| unreachable!() };
+    let import = Import { git, wanted: None, only: &[] };
     import.find(folder.to_str().unwrap()).ok()?.skills.pop()
 }
