@@ -329,7 +329,7 @@ fn what_is_switched_off_beside_its_entry_stays_off() {
     let gemini = json!({"mcpServers": {"A": server, "B": server, "C": server}, "mcp": {"excluded": ["b"]}});
     world.write(".gemini/settings.json", gemini.to_string());
     world.write("home/.gemini/mcp-server-enablement.json", r#"{"a": {"enabled": false}}"#);
-    let tools = json!({"d*": false, "e_delete*": false});
+    let tools = json!({"*": true, "d*": false, "d_get": true, "e_delete*": false});
     world.write("opencode.json", json!({"mcp": {"d": server, "e": server}, "tools": tools}).to_string());
     let (export, _) = import(&world, ".gemini/settings.json opencode.json", "");
     let enabled = export["mcp_servers"].as_array().unwrap().iter().filter(|it| it["enabled"] != false);

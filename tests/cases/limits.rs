@@ -156,6 +156,8 @@ fn a_body_of_many_small_values() {
     let server = Server::start(&world, "");
     server.chat("helper", &json!({"ignored": "[,{\\\"".repeat(300_000)})).is(200);
     server.chat("helper", &json!({"ignored": vec![0; 300_000]})).is(413).says("JSON values");
+    let call = json!({"id": "a", "function": {"name": "f", "arguments": "[".repeat(300_000)}});
+    server.chat("helper", &json!({"messages": [{"role": "assistant", "tool_calls": [call]}]})).is(413);
 }
 
 #[test]

@@ -36,10 +36,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         let bytes = bytes.map_err(too_slow)?.map_err(|_| too_large(largest))?;
         let text =
             osaurus_sources::read_text(&bytes[..], "the body").map_err(|it| ApiError::invalid(it.to_string()))?;
-        if count_values(&text) > largest / BYTES_FOR_A_VALUE {
-            let message = format!("the body has more than {} JSON values", largest / BYTES_FOR_A_VALUE);
-            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message));
-        }
+        check_values(count_values(&text), largest)?;
         let json = if text.trim().is_empty() { "{}" } else { &text };
         serde_json::from_str(json).map(Self).map_err(|error| {
             ApiError::invalid(format!(
@@ -49,8 +46,19 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     }
 }
 
+/// Refuses more values than a body of `largest` bytes may have.
+pub(super) fn check_values(count: usize, largest: usize) -> Result<(), ApiError> {
+    let most = largest / BYTES_FOR_A_VALUE;
+    let message = || format!("the body has more than {most} JSON values");
+    if count > most {
+        Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message()))
+    } else {
+        Ok(())
+    }
+}
+
 /// The members of all lists and objects, found without building any.
-fn count_values(json: &str) -> usize {
+pub(super) fn count_values(json: &str) -> usize {
     let (mut count, mut is_quoted, mut bytes) = (0, false, json.bytes());
     while let Some(byte) = bytes.next() {
         match byte {

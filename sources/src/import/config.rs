@@ -162,13 +162,15 @@ fn disabled_in_gemini(places: &Places, servers: &Object) -> Vec<String> {
     servers.keys().filter(is_off).cloned().collect()
 }
 
-/// Those whose tools are all switched off, as by `"tools": {"github*": false}`.
+/// Those that `"tools": {"github*": false}` covers. They stay off even if single tools are switched on again.
 fn disabled_in_opencode(root: &Object, servers: &Object) -> Vec<String> {
     let switches = || root.get("tools").and_then(Value::as_object).into_iter().flatten();
     let is_off = |server: &&String| {
-        let prefix = format!("{server}_");
-        switches().any(|(tools, is_on)| *is_on == false && tools.ends_with('*') && pattern::matches(tools, &prefix))
-            && !switches().any(|(tools, is_on)| *is_on == true && pattern::reaches(tools, &prefix))
+        let covers = |tools: &str| tools.ends_with('*') && pattern::matches(tools, &format!("{server}_"));
+        switches()
+            .filter(|(tools, _)| covers(tools))
+            .max_by_key(|(tools, _)| tools.len())
+            .is_some_and(|(_, it)| *it == false)
     };
     servers.keys().filter(is_off).cloned().collect()
 }

@@ -48,6 +48,19 @@ pub(super) fn is_modest(root: &Value, value: &Value) -> bool {
     true
 }
 
+/// Whether a part of `root` has an id of its own, from which the references inside it would start.
+pub(super) fn has_inner_id(root: &Value) -> bool {
+    let keyword = if root["$schema"].as_str().is_some_and(|draft| draft.contains("draft-04")) { "id" } else { "$id" };
+    let mut left: Vec<_> = members(root).collect();
+    while let Some(value) = left.pop() {
+        if value[keyword].is_string() {
+            return true;
+        }
+        left.extend(members(value));
+    }
+    false
+}
+
 fn target<'a>(root: &'a Value, reference: &Value) -> Option<&'a Value> {
     root.pointer(&percent_decode_str(reference.as_str()?.strip_prefix('#')?).decode_utf8().ok()?)
 }

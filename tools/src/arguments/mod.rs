@@ -27,7 +27,7 @@ const NEWER_THAN_DRAFT_7: [&str; 8] = [
 #[derive(Debug)]
 pub struct Checker {
     schema: Value,
-    /// `None` for a schema that cannot be compiled. Its tool is then left to judge the arguments itself.
+    /// `None` for a schema that cannot be compiled or followed. Its tool is then left to judge the arguments.
     validator: Option<Validator>,
     has_references: bool,
 }
@@ -41,11 +41,9 @@ impl Checker {
         } else {
             jsonschema::draft7::options().should_validate_formats(false).build(&schema)
         };
-        Self {
-            validator: validator.ok(),
-            has_references: ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|it| written.contains(it)),
-            schema,
-        }
+        let has_references = ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|it| written.contains(it));
+        let validator = validator.ok().filter(|_| !has_references || !effort::has_inner_id(&schema));
+        Self { schema, validator, has_references }
     }
 
     pub fn check(&self, written: &str) -> Result<Value, ToolError> {

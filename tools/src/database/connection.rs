@@ -128,6 +128,7 @@ impl Guarded {
             (_, Some(ErrorCode::DiskFull)) if self.limit_mb > 0 => DatabaseError::Full { limit_mb: self.limit_mb },
             (_, Some(ErrorCode::OutOfMemory)) => DatabaseError::OutOfMemory,
             (_, Some(ErrorCode::TooBig)) => DatabaseError::TooLong,
+            (_, Some(ErrorCode::DatabaseBusy)) => DatabaseError::Busy,
             _ => error,
         }
     }

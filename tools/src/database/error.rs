@@ -20,6 +20,8 @@ pub(super) enum DatabaseError {
     OutOfMemory,
     #[error("a statement, a value or a row is longer than {} MB", LONGEST_VALUE / 1_000_000)]
     TooLong,
+    #[error("another call, or one that ran out of time, is still writing. Nothing was changed; try again later")]
+    Busy,
     #[error("there is no statement in `sql`")]
     NoStatement,
     #[error("`params` has {given} values, which is not one for each ? in `sql`")]

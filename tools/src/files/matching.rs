@@ -8,6 +8,8 @@ use serde::Serialize;
 use super::folder::LARGEST_FILE;
 use super::text::has_too_many_lines;
 
+const MOST_MATCHES: usize = 1_000_000;
+
 /// Tried in this order. Each forgives what the one before it does, and one thing more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +33,8 @@ pub(super) enum Mismatch {
     Ambiguous,
     #[error("the file would grow past {} MiB. Replace less", LARGEST_FILE >> 20)]
     TooLarge,
+    #[error("`old_string` is in the file more than {MOST_MATCHES} times. Use a command")]
+    TooMany,
 }
 
 pub(super) fn find(text: &str, old: &str, new: &str, all: bool) -> Result<(Strategy, Replacements), Mismatch> {
@@ -62,6 +66,7 @@ fn gather(matches: impl Iterator<Item = (Range<usize>, String)>, all: bool) -> R
         match found.last() {
             Some(_) if !all => return Err(Mismatch::Ambiguous),
             _ if added > LARGEST_FILE => return Err(Mismatch::TooLarge),
+            _ if found.len() == MOST_MATCHES => return Err(Mismatch::TooMany),
             Some((last, _)) if range.start < last.end => {}
             _ => found.push((range, new)),
         }

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::http::body;
 use crate::http::error::ApiError;
 use crate::http::runs::Order;
 
@@ -142,6 +143,13 @@ impl Chat {
                 return Err(ApiError::invalid(problem));
             }
         }
+        // A call's arguments are text here, but values in some wire formats.
+        let calls = self.messages.iter().filter_map(|message| match message {
+            ChatMessage::Assistant { tool_calls, .. } => tool_calls.as_ref(),
+            _ => None,
+        });
+        let values = calls.flatten().map(|call| body::count_values(&call.function.arguments)).sum();
+        body::check_values(values, if is_guest { body::LARGEST_OF_GUEST } else { body::LARGEST })?;
         let (mut instructions, mut history) = conversation(self.messages)?;
         let prompt = history.pop().filter(|last| !matches!(last, Message::Assistant { .. }));
         let prompt = prompt.ok_or_else(|| ApiError::invalid("`messages` must end with a user's or a tool's"))?;

@@ -7,7 +7,7 @@ use osaurus_schema::text;
 use rusqlite::types::Value as SqlValue;
 
 use super::numbers::Notation;
-use super::{Column, ImportError, MOST_CELLS, MOST_COLUMNS, MOST_ROWS, Sheet};
+use super::{Column, ImportError, LONGEST_ROW, MOST_CELLS, MOST_COLUMNS, MOST_ROWS, Sheet};
 
 /// The records that show a file's shape.
 const SAMPLE: usize = 100;
@@ -18,6 +18,10 @@ const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const NO_NUMBER: [&str; 10] = ["NA", "N/A", "NaN", "NULL", "None", "\\N", "-", "#N/A", "#DIV/0!", "#VALUE!"];
 
 pub(super) fn read(text: &str) -> Result<Sheet, ImportError> {
+    if let Some(index) = text.split(['\n', '\r']).filter(|line| !line.is_empty()).position(|it| it.len() > LONGEST_ROW)
+    {
+        return Err(ImportError::LongRow(index + 1));
+    }
     // Excel reads, and some programs write, a first line such as `sep=;`.
     let stated = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
     let separator = stated.unwrap_or_else(|| separator(text));

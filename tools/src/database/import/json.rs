@@ -7,11 +7,8 @@ use rusqlite::types::Value as SqlValue;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::{Column, ImportError, MOST_CELLS, MOST_ROWS, Sheet};
+use super::{Column, ImportError, LONGEST_ROW, MOST_CELLS, MOST_ROWS, Sheet};
 use crate::database::rows::to_sql;
-
-/// Spaces and escapes make a row's JSON longer than the row.
-const LONGEST_ROW: usize = 8 << 20;
 
 pub(super) fn read(text: &str) -> Result<Sheet, ImportError> {
     let (mut sheet, mut records) = (Sheet::default(), values(text)?);

@@ -20,6 +20,8 @@ use super::connection::Guarded;
 /// A file's rows are all in memory at once.
 const MOST_CELLS: usize = 10_000_000;
 const MOST_ROWS: usize = 5_000_000;
+/// In bytes of the file, where spaces and escapes make a row longer than it is.
+const LONGEST_ROW: usize = 8 << 20;
 /// SQLite's own limit.
 const MOST_COLUMNS: usize = 2000;
 
