@@ -92,6 +92,7 @@ fn a_commit_that_has_not_moved_is_not_fetched_again_and_works_offline() {
     assert_eq!((agents(&world), cached(&world).len()), (vec!["Helper".into()], 1));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_damaged_commit_prunes_nothing_and_is_fetched_anew() {
     let world = world_with_cache();
