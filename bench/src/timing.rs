@@ -56,8 +56,19 @@ pub(crate) fn peak_memory(lab: &Lab, jobs: &[Job]) -> Result<Vec<Figure>> {
     jobs.iter().map(peak).collect()
 }
 
-/// Runs a job once, and gives the number of runs in its turn.
+/// A program that was just written lies in memory in larger pieces than one that was read from disk, and starts sooner.
+#[cfg(target_os = "linux")]
+fn forget_cached(program: &str) -> Result<()> {
+    let file = fs::File::open(program)?;
+    file.sync_all()?;
+    Ok(rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed)?)
+}
+
+/// Has the job's program read from disk, and gives the number of runs in its turn.
 fn warm_up(lab: &Lab, job: &Job) -> Result<u128> {
+    #[cfg(target_os = "linux")]
+    forget_cached(&job.words[0])?;
+    job.run(lab)?;
     let started = Instant::now();
     job.run(lab)?;
     Ok(if job.preparation.is_some() { 1 } else { TURN.as_nanos().div_ceil(started.elapsed().as_nanos()) })
