@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 
 use clap::{Args, Subcommand};
 use jiff::tz::TimeZone;
-use osaurus_runtime::{RunError, Runtime};
+use osaurus_runtime::Runtime;
 use osaurus_schema::text;
 use osaurus_server::automations::{self, Job, JobError, Overview, Report};
 use osaurus_store::automations::{Run, Status as RunStatus};
@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output;
 use crate::progress::Spinner;
-use crate::signals::ctrl_c;
+use crate::signals::unless_interrupted;
 use crate::table::{Listing, local_time};
 
 #[derive(Args, Debug)]
@@ -60,8 +60,8 @@ impl AutomationsArgs {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         context.with_runtime(async |runtime| match self.command.unwrap_or(Command::List(self.listing)) {
             Command::List(listing) => list(runtime, listing),
-            Command::Run { name, sandbox } => until_ctrl_c(run(runtime, &name, sandbox)).await,
-            Command::Tick { json, sandbox } => until_ctrl_c(tick(runtime, json, sandbox)).await,
+            Command::Run { name, sandbox } => unless_interrupted(Box::pin(run(runtime, &name, sandbox))).await,
+            Command::Tick { json, sandbox } => unless_interrupted(Box::pin(tick(runtime, json, sandbox))).await,
             Command::History { name, listing } => history(runtime, &name, listing),
             Command::Cancel { agent } => {
                 output::done(&format!("Cancelled the wake-up of {}.", Job::cancel_wake_up(runtime, &agent)?))
@@ -74,13 +74,6 @@ impl From<JobError> for Failure {
     fn from(error: JobError) -> Self {
         let status = if matches!(error, JobError::Folder(_)) { Status::NeedsSetup } else { Status::Failed };
         Self { status, ..Self::new(error.to_string(), error.hint()) }
-    }
-}
-
-async fn until_ctrl_c(work: impl Future<Output = Outcome>) -> Outcome {
-    tokio::select! {
-        () = ctrl_c() => Err(RunError::Interrupted.into()),
-        outcome = Box::pin(work) => outcome,
     }
 }
 

@@ -79,12 +79,12 @@ impl Job {
         let automations = state.section(Section::Automations).map(|entry| Self::of_automation(runtime, store, entry));
         let mut jobs = automations.collect::<Result<Vec<_>, _>>()?;
         if !agent_ids.is_empty() {
-            let agents = store.part(&[Section::Agents], &[])?;
+            let state = store.part(&[Section::Settings, Section::Agents], &[])?;
+            let grantor = Grantor::new(&state);
             let is_wanted =
                 |agent: &&Entry| agent.id.as_deref().is_some_and(|id| agent_ids.binary_search(&id.into()).is_ok());
-            for agent in agents.section(Section::Agents).filter(is_wanted) {
-                jobs.push(Self::of_waking_agent(store, agent)?);
-            }
+            let waking = state.section(Section::Agents).filter(is_wanted);
+            jobs.extend(waking.map(|agent| Self::of_waking_agent(&grantor, agent)));
         }
         Ok(jobs)
     }
@@ -120,10 +120,9 @@ impl Job {
     /// The same job as it is now, unless it has been deleted.
     pub(super) fn reread(&self, runtime: &Runtime, store: &Store) -> Result<Option<Self>, StoreError> {
         if self.automation.is_none() {
-            return store
-                .entry_by_id(Section::Agents, &self.id)?
-                .map(|it| Self::of_waking_agent(store, &it))
-                .transpose();
+            let (settings, agent) =
+                (store.part(&[Section::Settings], &[])?, store.entry_by_id(Section::Agents, &self.id)?);
+            return Ok(agent.map(|agent| Self::of_waking_agent(&Grantor::new(&settings), &agent)));
         }
         let entry = store.entry_by_id(Section::Automations, &self.id)?;
         entry.map(|entry| Self::of_automation(runtime, store, &entry)).transpose()
@@ -145,11 +144,10 @@ impl Job {
         Ok(Self { agent, automation: Some(automation), kind, ..Self::of_agent(entry) })
     }
 
-    fn of_waking_agent(store: &Store, entry: &Entry) -> Result<Self, StoreError> {
-        let settings = store.part(&[Section::Settings], &[])?;
-        let grants = Grantor::new(&settings).grants(&Grantee::Agent(Agent::of(&entry.value)));
+    fn of_waking_agent(grantor: &Grantor<'_>, entry: &Entry) -> Self {
+        let grants = grantor.grants(&Grantee::Agent(Agent::of(&entry.value)));
         let is_granted = grants.access("schedule_next_run") != Access::Denied;
-        Ok(Self { kind: Kind::WakeUp { is_granted }, ..Self::of_agent(entry) })
+        Self { kind: Kind::WakeUp { is_granted }, ..Self::of_agent(entry) }
     }
 
     fn of_agent(entry: &Entry) -> Self {

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 
 use super::error::ApiError;
 
-pub(super) const LARGEST: usize = 32 << 20;
-pub(super) const LARGEST_OF_GUEST: usize = 8 << 20;
+const LARGEST: usize = 32 << 20;
+const LARGEST_OF_GUEST: usize = 8 << 20;
 /// A value of two bytes takes hundreds in memory, so each counts as this many.
 const BYTES_FOR_A_VALUE: usize = 128;
 const SLOWEST: Duration = Duration::from_mins(2);
@@ -20,6 +20,10 @@ pub(super) struct Body<T>(pub(super) T);
 /// The bytes that a request's caller may send.
 #[derive(Clone, Copy)]
 pub(super) struct Largest(pub(super) usize);
+
+pub(super) fn largest(is_guest: bool) -> usize {
+    if is_guest { LARGEST_OF_GUEST } else { LARGEST }
+}
 
 pub(super) fn too_large(largest: usize) -> ApiError {
     ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", format!("the body is over {} MiB", largest >> 20))

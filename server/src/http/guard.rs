@@ -62,7 +62,7 @@ pub(super) async fn authenticate(State(api): Shared, mut request: Request, next:
     let caller = identify(&api, connection, route, headers).await.map_err(|error| api.for_guest(error))?;
     let Some(caller) = caller else { return Ok(next.run(request).await) };
     let is_guest = caller.share().is_some();
-    let largest = if is_guest { body::LARGEST_OF_GUEST } else { body::LARGEST };
+    let largest = body::largest(is_guest);
     if header(headers, CONTENT_LENGTH).and_then(|it| it.parse::<usize>().ok()) > Some(largest) {
         return Err(body::too_large(largest));
     }

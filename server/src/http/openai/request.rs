@@ -149,7 +149,7 @@ impl Chat {
             _ => None,
         });
         let values = calls.flatten().map(|call| body::count_values(&call.function.arguments)).sum();
-        body::check_values(values, if is_guest { body::LARGEST_OF_GUEST } else { body::LARGEST })?;
+        body::check_values(values, body::largest(is_guest))?;
         let (mut instructions, mut history) = conversation(self.messages)?;
         let prompt = history.pop().filter(|last| !matches!(last, Message::Assistant { .. }));
         let prompt = prompt.ok_or_else(|| ApiError::invalid("`messages` must end with a user's or a tool's"))?;
